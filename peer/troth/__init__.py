@@ -1,0 +1,1 @@
+"""Troth: a trust sidecar for peer-to-peer services."""

@@ -1,0 +1,1 @@
+"""All decision state. Pure: no I/O and no clock; every call takes `now`."""

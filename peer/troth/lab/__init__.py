@@ -1,0 +1,1 @@
+"""Replay and simulation, on the same engine as a live peer."""

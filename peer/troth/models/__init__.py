@@ -1,0 +1,1 @@
+"""Trust models, one a file. Pure: no I/O and no clock."""

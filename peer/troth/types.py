@@ -1,0 +1,184 @@
+"""Every request and answer of the local interfaces, defined once.
+
+HTTP sends these as JSON, and `proto/troth/v1/local.proto` mirrors them field by field.
+Ages and durations are in seconds.
+"""
+
+import math
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from troth.errors import InvalidInput
+from troth.values import DEFAULT_CONTEXT, check_name, quoted
+
+MAX_BATCH = 10_000
+MAX_CANDIDATES = 1_000
+MAX_WEIGHT = 1_000.0
+MAX_ID_BYTES = 256
+
+Kind = Literal["rated", "unreachable", "own_fault"]
+"""Only a `rated` outcome moves trust. `unreachable` lowers availability; `own_fault` is only logged."""
+
+_WORDS: dict[str, tuple[Kind, float]] = {
+    "good": ("rated", 1.0),
+    "bad": ("rated", 0.0),
+    "unreachable": ("unreachable", 0.0),
+    "own_fault": ("own_fault", 0.0),
+}
+
+
+def read_outcome(outcome: str | float) -> tuple[Kind, float]:
+    """The kind of an outcome and its value from 0 (bad) to 1 (good)."""
+    if isinstance(outcome, str) and (known := _WORDS.get(outcome.strip().lower())):
+        return known
+    try:
+        value = float(outcome)
+    except (TypeError, ValueError, OverflowError):
+        value = math.nan
+    if not 0 <= value <= 1:
+        raise InvalidInput(
+            f"outcome {quoted(outcome)} is not good, bad, unreachable, own_fault or a number from 0 to 1"
+        )
+    return "rated", value
+
+
+class Request(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """A misspelt field is refused, because ignoring it would quietly change the meaning."""
+
+
+class Outcome(Request):
+    """One first-hand experience. Outcomes with one `id`, subject and context count once."""
+
+    subject: str
+    outcome: str | float
+    context: str = DEFAULT_CONTEXT
+    weight: float = 1.0
+    id: str | None = None
+    time: float | str | None = None
+    """When it happened, as Unix seconds or ISO 8601 with a UTC offset; by default, now."""
+    source: str | None = None
+    """What reported it, such as `watch` or `import`. Kept in the log."""
+
+    def __post_init__(self) -> None:
+        read_outcome(self.outcome)
+        if not 0 < self.weight <= MAX_WEIGHT:
+            raise InvalidInput(f"weight must be above 0 and at most {MAX_WEIGHT:g}, not {self.weight}")
+        if self.id is not None:
+            check_name("id", self.id, MAX_ID_BYTES)
+        if self.source is not None:
+            check_name("source", self.source, MAX_ID_BYTES)
+        self.unix_time()
+
+    def unix_time(self) -> float | None:
+        time = self.time
+        if isinstance(time, str):
+            try:
+                moment = datetime.fromisoformat(time)
+            except ValueError:
+                raise InvalidInput(f"time {quoted(time)} is not Unix seconds or ISO 8601") from None
+            if moment.tzinfo is None:
+                raise InvalidInput(f"time {quoted(time)} needs a UTC offset, such as Z or +02:00")
+            time = moment.timestamp()
+        if time is not None and not 0 <= time < 1e11:
+            raise InvalidInput(f"time {quoted(self.time)} is out of range: give Unix seconds, from 1970 on")
+        return time
+
+
+class Decision(Struct, frozen=True, gc=False):
+    """Allow or deny, and why. It is true exactly when it allows."""
+
+    subject: str
+    context: str
+    allow: bool
+    trust: float
+    """The chance that the next outcome is good."""
+    uncertainty: float
+    """The opinion's uncertainty mass: 1 with no evidence, towards 0 with much."""
+    confidence: float
+    """TRAVOS's measure: the chance that the subject's quality lies within 0.2 of `trust`."""
+    rule: str
+    """A stable name for what decided, for programs and metrics."""
+    reason: str
+    """The same, in a sentence."""
+    asked: int
+    """How many witnesses were asked for this check."""
+    outcomes: int
+    """Own outcomes counted so far, unfaded."""
+
+    def __bool__(self) -> bool:
+        return self.allow
+
+
+class OwnEvidence(Struct, frozen=True):
+    good: float
+    bad: float
+    recent: list[float]
+    """The last few outcomes, oldest first."""
+    age: float | None
+    """Since the last outcome."""
+    availability: float
+
+
+class Word(Struct, frozen=True):
+    """What one witness said of a subject, and how much it counted."""
+
+    witness: str
+    good: float
+    bad: float
+    age: float
+    reliability: float
+    weight: float
+    """The evidence that it added to the opinion, in outcomes."""
+
+
+class ActionValue(Struct, frozen=True):
+    action: str
+    """`transact`, `decline` or `ask`."""
+    value: float
+    witness: str | None = None
+
+
+class Explanation(Struct, frozen=True):
+    decision: Decision
+    model: str
+    alpha: float
+    beta: float
+    """With `alpha`, the Beta distribution over the subject's quality."""
+    base_rate: float
+    own: OwnEvidence
+    witnesses: list[Word]
+    actions: list[ActionValue]
+
+
+class Choice(Struct, frozen=True):
+    subject: str | None
+    """None when every candidate is denied."""
+    reason: str
+    asked: int
+    candidates: list[Decision]
+    """Best first."""
+
+
+class WitnessSummary(Struct, frozen=True):
+    """How one witness has served this peer in one context."""
+
+    witness: str
+    context: str
+    named: bool
+    blocked: bool
+    proven: bool
+    reliability: float
+    asked: int
+    answered: int
+    knew: int
+
+
+class Override(Struct, frozen=True):
+    subject: str
+    """A subject or a CIDR."""
+    allow: bool
+    context: str | None = None
+    """None stands for every context."""
+    expires_in: float | None = None

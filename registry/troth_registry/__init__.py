@@ -1,0 +1,1 @@
+"""The directory service: it lists signed peer records and holds no scores."""
