@@ -5,6 +5,7 @@ Ages and durations are in seconds.
 """
 
 import math
+from collections.abc import Sized
 from datetime import datetime
 from typing import Literal
 
@@ -62,7 +63,9 @@ class Outcome(Request):
     """What reported it, such as `watch` or `import`. Kept in the log."""
 
     def __post_init__(self) -> None:
-        read_outcome(self.outcome)
+        _, value = read_outcome(self.outcome)
+        if not isinstance(self.outcome, str):
+            self.outcome = value  # a bool or a NumPy number would not survive JSON
         if not 0 < self.weight <= MAX_WEIGHT:
             raise InvalidInput(f"weight must be above 0 and at most {MAX_WEIGHT:g}, not {self.weight}")
         if self.id is not None:
@@ -182,3 +185,153 @@ class Override(Struct, frozen=True):
     context: str | None = None
     """None stands for every context."""
     expires_in: float | None = None
+
+
+class Connection(Struct, frozen=True):
+    witness: str
+    address: str
+    state: str
+    """`connecting`, `connected`, `refused` or `unreachable`."""
+    detail: str
+
+
+class Status(Struct, frozen=True):
+    id: str
+    version: str
+    uptime: float
+    listen: str | None
+    """Where other peers reach this one; None if it only asks."""
+    subjects: int
+    recommendations: int
+    connections: list[Connection]
+    askers: int
+    """How many members hold a stream open to this peer."""
+    registry: str | None
+    """`joined`, or what went wrong; None without a registry."""
+    problems: list[str]
+
+
+class Empty(Request):
+    pass
+
+
+class CheckRequest(Request):
+    subject: str
+    context: str = DEFAULT_CONTEXT
+
+
+class CheckBatchRequest(Request):
+    checks: list[CheckRequest] = []
+
+    def __post_init__(self) -> None:
+        _at_most(MAX_BATCH, self.checks, "checks")
+
+
+class Decisions(Struct, frozen=True):
+    decisions: list[Decision]
+
+
+class RecordRequest(Request):
+    outcomes: list[Outcome]
+
+    def __post_init__(self) -> None:
+        _at_most(MAX_BATCH, self.outcomes, "outcomes")
+
+
+class Recorded(Struct, frozen=True):
+    recorded: int
+    duplicates: int
+    """Outcomes whose `id` had been counted already."""
+
+
+class ChooseRequest(Request):
+    subjects: list[str]
+    context: str = DEFAULT_CONTEXT
+
+    def __post_init__(self) -> None:
+        if not self.subjects:
+            raise InvalidInput("subjects is empty: give at least one")
+        _at_most(MAX_CANDIDATES, self.subjects, "subjects")
+
+
+class SubjectsRequest(Request):
+    context: str | None = None
+    search: str = ""
+    denied: bool = False
+    offset: int = 0
+    limit: int = 100
+
+    def __post_init__(self) -> None:
+        if self.offset < 0 or not 1 <= self.limit <= MAX_BATCH:
+            raise InvalidInput(f"offset must not be negative, and limit must be from 1 to {MAX_BATCH}")
+
+
+class Subjects(Struct, frozen=True):
+    subjects: list[Decision]
+    """By context, then by name, as things stand: nobody is asked."""
+    total: int
+
+
+class Witnesses(Struct, frozen=True):
+    witnesses: list[WitnessSummary]
+
+
+class BlockRequest(Request):
+    witness: str
+    blocked: bool = True
+
+
+class OverrideRequest(Request):
+    subject: str
+    """A subject or a CIDR."""
+    allow: bool
+    context: str | None = None
+    duration: float | str | None = None
+
+
+class RemoveOverrideRequest(Request):
+    subject: str
+    context: str | None = None
+
+
+class Overrides(Struct, frozen=True):
+    overrides: list[Override]
+
+
+class ForgiveRequest(Request):
+    subject: str | None = None
+    since: float | str | None = None
+    context: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.subject is None and self.since is None:
+            raise InvalidInput("say what to forgive: a subject, or a duration such as 10m for `since`")
+
+
+class Forgiven(Struct, frozen=True):
+    outcomes: int
+    subjects: int
+
+
+class Prior(Request):
+    """A base rate for one subject, from outside its own outcomes. None removes it."""
+
+    subject: str
+    base_rate: float | None = None
+    context: str = DEFAULT_CONTEXT
+
+    def __post_init__(self) -> None:
+        if self.base_rate is not None and not 0 <= self.base_rate <= 1:
+            raise InvalidInput(f"base_rate must be from 0 to 1, not {self.base_rate}")
+
+
+class PriorsRequest(Request):
+    priors: list[Prior]
+
+    def __post_init__(self) -> None:
+        _at_most(MAX_BATCH, self.priors, "priors")
+
+
+def _at_most(limit: int, items: Sized, what: str) -> None:
+    if len(items) > limit:
+        raise InvalidInput(f"too many {what}: {len(items)}, and the limit for one call is {limit}")

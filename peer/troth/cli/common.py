@@ -1,0 +1,103 @@
+"""What every command shares: options, output and the handling of errors."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from troth.errors import TrothError
+from troth.values import printable
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+HomeOption = Annotated[
+    Path | None,
+    typer.Option("--home", metavar="DIR", help="The peer's home; by default $TROTH_HOME, or ~/.troth."),
+]
+ContextOption = Annotated[
+    str, typer.Option("--context", metavar="C", help="What the subject is trusted for.")
+]
+AnyContext = Annotated[
+    str | None, typer.Option("--context", metavar="C", help="Only this context; by default, all of them.")
+]
+SubjectArgument = Annotated[str, typer.Argument(help="Any string: a peer ID, an address, an account.")]
+
+
+def group(name: str, description: str, *, runs_alone: bool = False) -> typer.Typer:
+    """A command with subcommands. Help is plain text, because loading Rich would double start-up time."""
+    return typer.Typer(
+        name=name,
+        help=description,
+        no_args_is_help=not runs_alone,
+        invoke_without_command=runs_alone,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+
+
+def run(app: typer.Typer, name: str) -> None:
+    """Run a program. Every error exits with 2, so that 1 can only mean a denial."""
+
+    def show_version(wanted: bool) -> None:
+        if wanted:
+            from importlib.metadata import version
+
+            print(name, version("troth"))
+            raise typer.Exit
+
+    @app.callback()
+    def options(
+        _: Annotated[
+            bool, typer.Option("--version", callback=show_version, is_eager=True, help="Print the version.")
+        ] = False,
+    ) -> None:
+        pass
+
+    try:
+        app(prog_name=name)
+    except (TrothError, OSError) as error:
+        print(f"{name}: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def print_json(value: object) -> None:
+    text = msgspec.json.format(msgspec.json.encode(value)).decode()
+    # JSON leaves DEL, C1 controls and direction marks raw, and terminals obey them.
+    if not text.replace("\n", "").isprintable():
+        import json
+
+        text = json.dumps(msgspec.json.decode(text), indent=2)
+    print(text)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """Aligned columns, never wrapped or cut, so that IDs can be copied. Floats get three decimals."""
+    from rich.cells import cell_len
+
+    table = [list(columns)]
+    numeric = [False] * len(columns)
+    for row in rows:
+        numeric = [was or isinstance(cell, int | float) for was, cell in zip(numeric, row, strict=True)]
+        table.append([f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell)) for cell in row])
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    if title:
+        typer.secho(printable(title), bold=True)
+    for number, cells in enumerate(table):
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True))
+        padded = (g + c if right else c + g for c, g, right in zip(cells, gaps, numeric, strict=True))
+        line = "  ".join(padded).rstrip()
+        if number:
+            print(line)
+        else:
+            typer.secho(line, dim=True)
