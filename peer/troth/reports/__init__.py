@@ -1,0 +1,1 @@
+"""Self-contained HTML reports. They need the `report` extra."""
