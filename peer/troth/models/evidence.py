@@ -7,10 +7,21 @@ from msgspec.structs import replace
 
 GRADES = 5
 RECENT = 16
+FAST = 0.8
+SLOW = 0.98
+"""With FAST, what is left of older evidence after one more outcome: memories of about 5 and 50 outcomes."""
+LAPSE_SPELL = 300.0
+"""Bad outcomes this close together are one lapse."""
+
+_LAPSE_KEPT = 0.998
+_CLOCK_SLACK = 1.0
 
 
 class Evidence(Struct, frozen=True, array_like=True, gc=False):
-    """A fixed-size summary of a run of outcomes. Times are on the holder's own clock."""
+    """A fixed-size summary of a run of outcomes.
+
+    `last`, `first`, `last_bad` and `last_lapse` are times on the holder's own clock: `shifted` moves them.
+    """
 
     count: int = 0
     good: float = 0.0
@@ -22,31 +33,123 @@ class Evidence(Struct, frozen=True, array_like=True, gc=False):
     """The last RECENT outcomes, oldest first, from 0 (bad) to 255 (good)."""
     last: float = 0.0
     """When the newest outcome happened."""
+    first: float = 0.0
+    """When the oldest outcome happened."""
+    last_bad: float = 0.0
+    """When the newest outcome that fell short happened; `first` if none did."""
+    fast_good: float = 0.0
+    fast_bad: float = 0.0
+    slow_good: float = 0.0
+    slow_bad: float = 0.0
+    """Evidence by age: weight faded by FAST and by SLOW for each later outcome, so at any clock rate."""
+    lapses: float = 0.0
+    """Separate spells of bad outcomes on a poor record. Hundreds of good outcomes wear one off."""
+    last_lapse: float = 0.0
+    """When the newest lapse began; `first` if there was none."""
 
     def add(self, value: float, weight: float, at: float) -> "Evidence":
         grades = list(self.grades)
         grades[round(value * (GRADES - 1))] += weight
+        mark = bytes((round(value * 255),))
+        if self.count:
+            first, last, last_bad, last_lapse = self.first, self.last, self.last_bad, self.last_lapse
+        else:
+            first = last = last_bad = last_lapse = at
+
+        if at >= last:
+            later, last, recent = 0, at, self.recent + mark
+        else:
+            # A backdated outcome takes the place that it would have among evenly spaced ones.
+            later = self.count if at <= first else round(self.count * (last - at) / (last - first))
+            place = max(len(self.recent) - later, 0)
+            recent = self.recent[:place] + mark + self.recent[place:]
+            if at < first:
+                first = at
+                last_bad = last_bad if self.bad else at
+                last_lapse = last_lapse if self.lapses else at
+        fast_good, fast_bad = _fade(self.fast_good, self.fast_bad, FAST, value, weight, later)
+        slow_good, slow_bad = _fade(self.slow_good, self.slow_bad, SLOW, value, weight, later)
+
+        lapses = self.lapses
+        poor = value < 1 and _poor(fast_good, fast_bad, slow_good, slow_bad)
+        # A run of middling grades can ruin a record although none of them is bad by itself.
+        if value <= 0.5 or (poor and value < 0.8):
+            last_bad = max(last_bad, at)
+            if poor and (not lapses or at - last_lapse >= LAPSE_SPELL * 2 ** min(lapses - 1, 20)):
+                lapses, last_lapse = lapses + 1, at
+        else:
+            lapses *= _LAPSE_KEPT
         return Evidence(
             self.count + 1,
             self.good + weight * value,
             self.bad + weight * (1 - value),
             tuple(grades),
-            self.recent[1 - RECENT :] + bytes((round(value * 255),)),
-            max(self.last, at) if self.count else at,
+            recent[-RECENT:],
+            last,
+            first,
+            last_bad,
+            fast_good,
+            fast_bad,
+            slow_good,
+            slow_bad,
+            lapses,
+            last_lapse,
         )
+
+    def poor(self) -> bool:
+        """Whether the record is clearly bad, by a measure that no model or policy changes."""
+        return _poor(self.fast_good, self.fast_bad, self.slow_good, self.slow_bad)
 
     def shifted(self, seconds: float) -> "Evidence":
         """The same evidence on a clock that reads `seconds` more. Ages travel; clock times do not."""
-        return replace(self, last=self.last + seconds)
+        return replace(
+            self,
+            last=self.last + seconds,
+            first=self.first + seconds,
+            last_bad=self.last_bad + seconds,
+            last_lapse=self.last_lapse + seconds,
+        )
 
     def plausible(self, now: float) -> bool:
         """Whether some run of outcomes up to `now` could have this shape. Witnesses may send anything."""
+        if not self.count:
+            return self.good == self.bad == 0
+        latest = now + _CLOCK_SLACK
         return (
-            len(self.grades) == GRADES
+            0 < self.count < 1e15
             and len(self.recent) == min(self.count, RECENT)
-            and all(0 <= amount < 1e15 for amount in (self.count, self.good, self.bad, *self.grades))
-            and -1e12 < self.last <= now
+            and len(self.grades) == GRADES
+            and min(self.grades) >= 0
+            and sum(self.grades) < 1e15
+            and 0 <= self.good < 1e15
+            and 0 <= self.bad < 1e15
+            and 0 <= self.fast_good <= 1.001 / (1 - FAST)
+            and 0 <= self.fast_bad <= 1.001 / (1 - FAST)
+            and 0 <= self.slow_good <= 1.001 / (1 - SLOW)
+            and 0 <= self.slow_bad <= 1.001 / (1 - SLOW)
+            and 0 <= self.lapses <= self.count
+            and -1e12 < self.last <= latest
+            and -1e12 < self.first <= latest
+            and -1e12 < self.last_bad <= latest
+            and -1e12 < self.last_lapse <= latest
         )
+
+
+def _fade(
+    good: float, bad: float, kept: float, value: float, weight: float, later: int
+) -> tuple[float, float]:
+    """Faded sums after an outcome that counts as `weight` outcomes in a row, with `later` ones after it."""
+    left = kept**weight
+    added = (1 - left) / (1 - kept)
+    if later:
+        total = good + bad
+        added *= kept**later
+        left = min(1.0, (total * left + (1 - left) / (1 - kept) - added) / total) if total else 1.0
+    return good * left + added * value, bad * left + added * (1 - value)
+
+
+def _poor(fast_good: float, fast_bad: float, slow_good: float, slow_bad: float) -> bool:
+    return slow_bad >= 1.4 + (slow_good + slow_bad) / 4 or fast_bad >= 2 + fast_good
 
 
 NOTHING = Evidence()
@@ -62,8 +165,11 @@ class Recommendation(Struct, frozen=True, array_like=True, gc=False):
 def sharply_changed(before: Evidence, after: Evidence) -> bool:
     """Whether those who were told `before` should be warned."""
 
-    def odds(evidence: Evidence) -> float:
-        good = sum(evidence.recent) / 255
-        return math.log((good + 1) / (len(evidence.recent) - good + 1))
+    def odds(good: float, bad: float) -> float:
+        return math.log((good + 1) / (bad + 1))
 
-    return abs(odds(after) - odds(before)) >= 0.15
+    return (
+        before.poor() != after.poor()
+        or abs(odds(after.fast_good, after.fast_bad) - odds(before.fast_good, before.fast_bad)) >= 0.25
+        or abs(odds(after.slow_good, after.slow_bad) - odds(before.slow_good, before.slow_bad)) >= 0.25
+    )

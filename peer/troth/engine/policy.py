@@ -1,0 +1,82 @@
+"""What an operator sets: stakes and hard limits for each context, and bounds on memory and asking."""
+
+from msgspec import Struct
+
+from troth.errors import InvalidInput
+from troth.values import MAX_CONTEXT_BYTES, MAX_DURATION, check_name, quoted
+
+MAX_STAKE = 1e12
+MAX_DEADLINE = 60.0
+
+
+def _require(name: str, value: float, low: float, high: float, *, above: bool = False) -> None:
+    if not low <= value <= high or (above and value == low):
+        least = f"above {low:g}" if above else f"at least {low:g}"
+        raise InvalidInput(f"{name} must be {least} and at most {high:g}, not {quoted(value)}")
+
+
+class Policy(Struct, frozen=True, forbid_unknown_fields=True):
+    """Stakes and limits for a context. The tolerated rate of bad outcomes is gain / (gain + loss)."""
+
+    model: str = "default"
+    gain: float = 1.0
+    """What a good outcome is worth."""
+    loss: float = 4.0
+    """What a bad outcome costs."""
+    ask_cost: float = 0.05
+    """What asking one witness costs."""
+    min_trust: float = 0.0
+    max_uncertainty: float = 1.0
+    deadline: float = 0.1
+    """Seconds that a check may wait for witnesses."""
+    ask_from: list[str] | None = None
+    share_with: list[str] | None = None
+    """With `ask_from`: None is every member, and an empty list is nobody."""
+    share_private: bool = False
+    """Whether to share and ask about private and loopback addresses."""
+    shadow: bool = False
+
+    def __post_init__(self) -> None:
+        check_name("model", self.model, 1024)
+        _require("gain", self.gain, 0, MAX_STAKE, above=True)
+        _require("loss", self.loss, 0, MAX_STAKE)
+        _require("ask_cost", self.ask_cost, 0, MAX_STAKE)
+        _require("min_trust", self.min_trust, 0, 1)
+        _require("max_uncertainty", self.max_uncertainty, 0, 1, above=True)
+        _require("deadline", self.deadline, 0, MAX_DEADLINE, above=True)
+
+
+class Policies(Struct, frozen=True, forbid_unknown_fields=True):
+    base: Policy = Policy()
+    contexts: dict[str, Policy] = {}
+
+    def __post_init__(self) -> None:
+        for context in self.contexts:
+            check_name("context", context, MAX_CONTEXT_BYTES)
+
+    def of(self, context: str) -> Policy:
+        """Once contexts are listed an unlisted one is an error, since a typo would start a clean slate."""
+        if not self.contexts:
+            return self.base
+        if (policy := self.contexts.get(context)) is None:
+            listed = ", ".join(sorted(self.contexts))
+            raise InvalidInput(f"context {quoted(context)} is not listed; the contexts are: {listed}")
+        return policy
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    subjects: int = 1_000_000
+    """Records of own evidence in memory, over all contexts."""
+    recommendations: int = 2_000_000
+    """Held recommendations, counting "I know nothing" and questions in flight."""
+    contexts: int = 256
+    asks_per_second: float = 1_000.0
+    recommendation_ttl: float = 3_600.0
+    """Seconds from asking until the answer expires, and the witness's pushes with it."""
+
+    def __post_init__(self) -> None:
+        _require("subjects", self.subjects, 1, 1e9)
+        _require("recommendations", self.recommendations, 1, 1e9)
+        _require("contexts", self.contexts, 1, 1e6)
+        _require("asks_per_second", self.asks_per_second, 0, 1e12)
+        _require("recommendation_ttl", self.recommendation_ttl, 0, MAX_DURATION, above=True)
