@@ -57,10 +57,20 @@ def confidence(alpha: float, beta: float, epsilon: float = 0.2) -> float:
     return below(alpha, beta, centre + epsilon) - below(alpha, beta, centre - epsilon)
 
 
+def bounded(trust: float, strength: float, base_rate: float = 0.5) -> Estimate:
+    """An estimate that is a proper Beta distribution, even where a model's formula gives 0 or 1."""
+    return Estimate(min(max(trust, 1e-9), 1 - 1e-9), max(strength, PRIOR_WEIGHT), base_rate)
+
+
+def strength_of(mean: float, variance: float) -> float:
+    """α + β of the Beta distribution with these moments."""
+    return mean * (1 - mean) / max(variance, 1e-300) - 1
+
+
 def posterior(good: float, bad: float, base_rate: float = 0.5) -> Estimate:
     """The estimate that this much evidence gives."""
     strength = good + bad + PRIOR_WEIGHT
-    return Estimate((good + PRIOR_WEIGHT * base_rate) / strength, strength, base_rate)
+    return bounded((good + PRIOR_WEIGHT * base_rate) / strength, strength, base_rate)
 
 
 def pooled(own: Evidence, heard: Sequence[Recommendation]) -> tuple[float, float]:
@@ -85,4 +95,4 @@ class BetaModel(Model):
         good, bad = pooled(own, heard)
         alpha, prior = self.parameters.alpha, self.parameters.alpha + self.parameters.beta
         strength = good + bad + prior
-        return Estimate((good + alpha) / strength, max(strength, PRIOR_WEIGHT), alpha / prior)
+        return bounded((good + alpha) / strength, strength, alpha / prior)

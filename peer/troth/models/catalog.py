@@ -21,7 +21,18 @@ from troth.values import quoted
 
 MODELS = {
     "default": "troth.models.default:DefaultModel",
+    "frequentist": "troth.models.frequentist:FrequentistModel",
+    "mle": "troth.models.mle:MleModel",
     "beta": "troth.models.beta:BetaModel",
+    "brs": "troth.models.brs:BrsModel",
+    "brs-filtered": "troth.models.brs_filtered:FilteredBrsModel",
+    "travos": "troth.models.travos:TravosModel",
+    "dirichlet": "troth.models.dirichlet:DirichletModel",
+    "blade": "troth.models.blade:BladeModel",
+    "habit": "troth.models.habit:HabitModel",
+    "hmm": "troth.models.hmm:HmmModel",
+    "yu-singh": "troth.models.yu_singh:YuSinghModel",
+    "subjective-logic": "troth.models.subjective_logic:SubjectiveLogicModel",
 }
 
 _OWN_CLASS = re.compile(r"(?P<module>.+?\.py(?=:)|[\w.]+)[.:](?P<name>\w+)(?::(?P<settings>.*))?")
