@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from troth.models.base import Estimate, ModelParameters
 from troth.models.beta import bounded, mean, strength_of
@@ -52,7 +52,7 @@ def share_counts(report: Report, if_good: float, if_bad: float) -> Report:
 
 
 class BladeState(Cases):
-    tables: dict[str, tuple[int, Table]] = {}
+    tables: dict[str, tuple[int, Table]] = field(default_factory=dict)
     """For each witness, the number of cases that it spoke on and their table."""
 
 

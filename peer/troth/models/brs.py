@@ -3,6 +3,8 @@
 from collections.abc import Container, Sequence
 from typing import Any
 
+from msgspec import field
+
 from troth.models.base import Estimate, ModelParameters
 from troth.models.beta import mean, posterior
 from troth.models.evidence import Evidence, Recommendation
@@ -25,7 +27,7 @@ def _split(value: float) -> Counts:
 
 
 class BrsState(WitnessRecords):
-    faded: dict[str, Counts] = {}
+    faded: dict[str, Counts] = field(default_factory=dict)
 
 
 class BrsModel(ScoringModel):

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from troth.models.base import Model
 from troth.models.evidence import Evidence, Recommendation
@@ -31,8 +31,8 @@ class Case(Struct, array_like=True, gc=False):
     reports: dict[str, Report]
 
 
-class Cases(Struct):
-    cases: dict[str, Case] = {}
+class Cases(Model.State):
+    cases: dict[str, Case] = field(default_factory=dict)
 
 
 class CaseModel(Model):

@@ -34,7 +34,7 @@ def resemblance(known: Floats, own: Floats, hearsay: Floats, concentration: floa
     logs = log_fit(known, own) + hearsay
     logs[-1] += np.log(concentration)
     chances: Floats = np.exp(logs - logs.max())
-    return chances / chances.sum()
+    return chances / float(chances.sum())
 
 
 def predict(known: Floats, own: Floats, chances: Floats) -> Estimate:

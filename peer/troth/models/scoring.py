@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
-from msgspec import Struct
+from msgspec import field
 
 from troth.models.base import Model
 from troth.models.evidence import Evidence, Recommendation
@@ -23,8 +23,8 @@ def keep_newest(table: dict[str, T], key: str, value: T, limit: int) -> None:
         del table[next(iter(table))]
 
 
-class WitnessRecords(Struct):
-    witnesses: dict[str, list[float]] = {}
+class WitnessRecords(Model.State):
+    witnesses: dict[str, list[float]] = field(default_factory=dict)
 
 
 class ScoringModel(Model):
