@@ -1,7 +1,8 @@
 """The one interface that every trust model implements."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, ClassVar
 
 from msgspec import Struct, msgpack
@@ -21,6 +22,33 @@ class Estimate(Struct, frozen=True, gc=False):
     base_rate: float = 0.5
 
 
+class Judgement(Estimate, frozen=True, gc=False):
+    """An estimate, with the belief that admission rests on.
+
+    A model may predict from whatever moves fastest, but a denied subject yields no more evidence,
+    so the planner gets a belief that a passing mood or a crowd of strangers cannot sink.
+    """
+
+    admission_trust: float = 0.5
+    admission_strength: float = 2.0
+    admission_base_rate: float = 0.5
+    room: float = math.inf
+    """How many outcomes' worth of hearsay could still count. Below 1, own evidence settles the matter."""
+
+    def rebased(self, base_rate: float) -> "Judgement":
+        """The same evidence over another base rate."""
+        admission_strength = self.admission_strength
+        return Judgement(
+            min(max(self.trust + (base_rate - self.base_rate) * 2 / self.strength, 0.0), 1.0),
+            self.strength,
+            base_rate,
+            self.admission_trust + (base_rate - self.admission_base_rate) * 2 / admission_strength,
+            admission_strength,
+            base_rate,
+            self.room,
+        )
+
+
 class ModelParameters(Struct, frozen=True, forbid_unknown_fields=True):
     """What an operator may set, as in `brs:forgetting=0.9`."""
 
@@ -30,7 +58,7 @@ class Model(ABC):
 
     The engine keeps each subject's `Evidence` and the held recommendations, and passes them in.
     A model keeps only what it learns beyond that, in `state`. Only `observe`, `restate` and
-    `retract` may change it, so that replaying the log rebuilds it exactly.
+    the `retract` methods may change it, so that replaying the log rebuilds it exactly.
     """
 
     class Parameters(ModelParameters, frozen=True):
@@ -40,6 +68,8 @@ class Model(ABC):
         pass
 
     name: ClassVar[str]
+    revision: int | None = None
+    """If set, the engine reuses what `pool` returned, and `reliability`, until this changes."""
 
     def __init__(self, parameters: Any = None, named: Container[str] = ()) -> None:
         """`named` is a live view of the witnesses that the operator vouches for."""
@@ -50,6 +80,16 @@ class Model(ABC):
     @abstractmethod
     def estimate(self, subject: str, own: Evidence, heard: Sequence[Recommendation], now: float) -> Estimate:
         """Judge a subject. `heard` leaves out witnesses who know nothing of it."""
+
+    def pool(self, heard: Sequence[Recommendation], now: float) -> Any:
+        """Whatever `judge` needs from the recommendations. `now` is when the latest one arrived."""
+        return heard
+
+    def judge(self, subject: str, own: Evidence, pooled: Any, now: float) -> Judgement:
+        """What a check runs. `pooled` is from `pool`, or None if no witness knows the subject."""
+        estimate = self.estimate(subject, own, pooled or (), now)
+        trust, strength, base_rate = estimate.trust, estimate.strength, estimate.base_rate
+        return Judgement(trust, strength, base_rate, trust, strength, base_rate)
 
     def observe(  # noqa: B027
         self,
@@ -66,6 +106,14 @@ class Model(ABC):
         """How informative this witness's word is, from 0 (never worth asking) to 1."""
         return 1.0
 
+    def proven(self, witness: str) -> bool:
+        """Whether the witness has earned, or was given, a weight of its own."""
+        return witness in self.named
+
+    def witnesses(self) -> Iterable[str]:
+        """The witnesses that the model has scored."""
+        return ()
+
     def weights(
         self, subject: str, own: Evidence, heard: Sequence[Recommendation], now: float
     ) -> list[float]:
@@ -79,6 +127,9 @@ class Model(ABC):
         self, subject: str, value: float, weight: float, heard: Sequence[Recommendation]
     ) -> None:
         """Undo what a forgiven outcome taught about witnesses and about subjects at large."""
+
+    def retract_newcomer(self, value: float) -> None:  # noqa: B027
+        """Follows `retract` when the forgiven outcome was its subject's first."""
 
     def snapshot(self) -> bytes:
         return msgpack.encode(self.state)

@@ -1,0 +1,141 @@
+"""Judging one subject: the path of a check, from memory to a decision or a round of questions."""
+
+from msgspec import Struct
+
+from troth.engine import verdicts
+from troth.engine.asking import Situation, situation
+from troth.engine.context import Context
+from troth.engine.exchange import Exchange, Question
+from troth.engine.held import File
+from troth.engine.memory import Memory
+from troth.engine.verdicts import Verdict
+from troth.models.base import Judgement
+from troth.models.beta import confidence
+from troth.models.evidence import Evidence
+from troth.types import ActionValue, Decision, Explanation, OwnEvidence, Word
+
+
+class Case(Struct, gc=False):
+    """One subject at one moment."""
+
+    context: Context
+    subject: str
+    now: float
+    own: Evidence
+    file: File | None
+    judgement: Judgement
+    ruling: Verdict | None
+    """A verdict that no evidence or answer would change."""
+    limit: Verdict | None
+    note: str = ""
+    """What the reason should say about asking."""
+
+
+def open_case(memory: Memory, exchange: Exchange, subject: str, name: str, now: float) -> Case:
+    context = memory.listed.get(name) or memory.context(name)
+    own = context.records.get(subject)
+    file = exchange.file(context, subject, now) if exchange.held.words else None
+    judgement = context.model.judge(subject, own, file and file.pooled, now)
+    if context.priors and (prior := context.priors.get(subject)) is not None:
+        judgement = judgement.rebased(prior)
+
+    ruling = None
+    if memory.overrides.entries and (allow := memory.overrides.verdict(subject, name, now)) is not None:
+        ruling = verdicts.OVERRIDE_ALLOWS if allow else verdicts.OVERRIDE_DENIES
+    elif (
+        memory.denials.generations
+        and not own.good
+        and subject not in context.pardons
+        and memory.denials.holds(name, subject, now)
+    ):
+        ruling = verdicts.REMEMBERED
+    return Case(
+        context, subject, now, own, file, judgement, ruling, verdicts.broken_limit(context, judgement)
+    )
+
+
+def questions(case: Case, exchange: Exchange, ask: bool) -> list[Question] | None:
+    """What a check should wait for, if it may `ask`. Otherwise the case notes what it goes without."""
+    if case.ruling or not exchange.roster.members:
+        return None
+    if (at := situation(case.judgement, case.own.count, case.limit is not None)) is None:
+        return None
+    context, subject, file, now = case.context, case.subject, case.file, case.now
+    witnesses = list(file.waiting) if file and file.waiting else None
+    wanted = None if witnesses else exchange.wanted(context, subject, file, at, now)
+    if ask and (witnesses or (wanted and (witnesses := exchange.ask(context, subject, wanted, now)))):
+        return [Question(witness, context.name, subject) for witness in witnesses]
+    if wanted and not exchange.roster.affordable(now):
+        case.note = verdicts.ASKS_SKIPPED
+    elif wanted or (file.missing if file else context.shortlist and context.shortlist.resting):
+        case.note = verdicts.ANSWERS_MISSING
+    return None
+
+
+def decision(case: Case, asked: int, counted: bool = True) -> Decision:
+    context, own, judgement = case.context, case.own, case.judgement
+    verdict = case.ruling or case.limit
+    if verdict is None:
+        heard = case.file is not None and case.file.pooled is not None
+        verdict = verdicts.weigh(context, case.subject, own, judgement, heard, case.now, counted)
+    allow, rule, reason = verdict
+    trust, strength = judgement.trust, judgement.strength
+    alpha = trust * strength
+    return Decision(
+        case.subject,
+        context.name,
+        allow,
+        trust,
+        2 / strength,
+        confidence(alpha, strength - alpha),
+        rule,
+        reason + case.note,
+        asked,
+        own.count,
+    )
+
+
+def explanation(case: Case, exchange: Exchange, asked: int) -> Explanation:
+    context, subject, own, judgement, now = case.context, case.subject, case.own, case.judgement, case.now
+    model = context.model
+    heard = exchange.heard(context, subject, now)
+    words = [
+        Word(
+            w.witness,
+            w.evidence.good,
+            w.evidence.bad,
+            max(now - w.evidence.last, 0),
+            model.reliability(w.witness),
+            weight,
+        )
+        for w, weight in zip(heard, model.weights(subject, own, heard, now), strict=True)
+    ]
+    return Explanation(
+        decision(case, asked, counted=False),
+        context.spec,
+        judgement.trust * judgement.strength,
+        (1 - judgement.trust) * judgement.strength,
+        judgement.base_rate,
+        OwnEvidence(
+            own.good,
+            own.bad,
+            [round(mark / 255, 2) for mark in own.recent],
+            max(now - own.last, 0) if own.count else None,
+            context.availability(subject, now),
+        ),
+        sorted(words, key=lambda word: -word.weight),
+        _actions(case, exchange),
+    )
+
+
+def _actions(case: Case, exchange: Exchange) -> list[ActionValue]:
+    context, judgement = case.context, case.judgement
+    transact = context.planner.transact(judgement.admission_trust, judgement.admission_strength)
+    actions = [ActionValue("transact", transact), ActionValue("decline", 0.0)]
+    if at := situation(judgement, case.own.count, case.limit is not None):
+        shortlist = exchange.shortlist(context, case.now)
+        asked = exchange.asked(context, case.subject, case.file, case.now)
+        unasked = (candidate for candidate in shortlist.candidates if candidate.witness not in asked)
+        for candidate, gain in shortlist.rate(Situation(*at), unasked, context.planner, context.policy):
+            actions.append(ActionValue("ask", max(transact, 0.0) + gain, candidate.witness))
+    return actions

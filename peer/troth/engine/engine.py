@@ -1,0 +1,247 @@
+"""The engine: `apply` changes it, and `check` returns a decision or whom to ask.
+
+A driver, live or simulated, delivers events and performs asks. It calls `check`; while that returns
+an `Ask` it puts the questions, calls `hear` or `unanswered` for each, and checks again, or calls
+`decide` once the deadline has passed. Subjects arrive canonical, and calls must not overlap.
+"""
+
+from collections.abc import Iterable, Iterator, Set
+from random import Random
+
+from troth.engine import cases, choosing
+from troth.engine.addresses import is_local
+from troth.engine.asking import Tally
+from troth.engine.cases import Case, decision, open_case, questions
+from troth.engine.events import Blocked, Event, Observed, Overridden, Restated
+from troth.engine.exchange import Ask, Exchange, Question
+from troth.engine.memory import Memory
+from troth.engine.policy import Limits, Policies
+from troth.models.base import Estimate
+from troth.models.evidence import NOTHING, Evidence, Recommendation
+from troth.types import Choice, Decision, Explanation, Override, WitnessSummary
+from troth.values import DEFAULT_CONTEXT
+
+__all__ = ["Ask", "Engine", "Question"]
+
+_POLICIES = Policies()
+_LIMITS = Limits()
+
+
+class Engine:
+    def __init__(
+        self,
+        policies: Policies = _POLICIES,
+        limits: Limits = _LIMITS,
+        *,
+        named: Iterable[str] = (),
+        seed: int = 0,
+    ) -> None:
+        self.limits = limits
+        self._named = frozenset(named)
+        self._memory = Memory(policies, limits, self._named)
+        self._exchange = Exchange(limits)
+        self._roster = self._exchange.roster
+        self._random = Random(seed)
+
+    @property
+    def policies(self) -> Policies:
+        return self._memory.policies
+
+    def configure(self, policies: Policies) -> None:
+        """Take new policies. A context with evidence keeps its model: that takes a new engine and the log."""
+        self._memory.configure(policies)
+        self._roster.revision += 1
+
+    # The log
+
+    def admit(self, context: str) -> None:
+        """Raise InvalidInput if an event for this context cannot be taken. `apply` itself never raises."""
+        self._memory.admit(context)
+
+    def scoring(self, subject: str, context: str, now: float) -> tuple[Recommendation, ...]:
+        """The recommendations that the subject's next rated outcome scores, for `Observed.heard`."""
+        if (context, subject) not in self._exchange.held.files:
+            return ()
+        return self._exchange.scoring(self._memory.context(context), subject, now)
+
+    def apply(self, event: Event) -> None:
+        if isinstance(event, Overridden):
+            self._memory.overrides.apply(event)
+        elif isinstance(event, Blocked):
+            self._roster.block(event.witness, event.blocked)
+        else:
+            self._memory.apply(event)
+            if isinstance(event, Observed) and event.heard and event.kind == "rated":
+                self._exchange.scored(event.context, event.subject, event.heard)
+            elif isinstance(event, Restated) and event.drop_hearsay:
+                self._exchange.held.drop(event.context, event.subject)
+
+    def snapshot(self) -> Iterator[bytes]:
+        """A consistent copy as of this call. The iterator may be drained on another thread."""
+        return self._memory.snapshot(self._roster.blocked)
+
+    def restore(self, chunks: Iterable[bytes]) -> bool:
+        """Load a checkpoint. False, changing nothing, if it is damaged or was made under other settings."""
+        memory = Memory(self.policies, self.limits, self._named)
+        if (blocked := memory.restore(chunks)) is None:
+            return False
+        self._memory = memory
+        self._roster.revision += 1
+        for witness in self._roster.blocked.symmetric_difference(blocked):
+            self._roster.block(witness, witness in blocked)
+        return True
+
+    # Deciding
+
+    def check(self, subject: str, context: str, now: float) -> Decision | Ask:
+        case = open_case(self._memory, self._exchange, subject, context, now)
+        if waiting_for := questions(case, self._exchange, True):
+            return Ask(waiting_for, case.context.policy.deadline)
+        return decision(case, 0)
+
+    def decide(
+        self, subject: str, context: str, now: float, asked: int = 0, *, counted: bool = True
+    ) -> Decision:
+        """Decide as things stand. A mere look, as in a listing, is not `counted` towards a second chance."""
+        return decision(self._unasked(subject, context, now), asked, counted)
+
+    def explain(self, subject: str, context: str, now: float, asked: int = 0) -> Explanation:
+        return cases.explanation(self._unasked(subject, context, now), self._exchange, asked)
+
+    def choose(self, subjects: Iterable[str], context: str, now: float) -> Choice | Ask:
+        candidates = self._cases(subjects, context, now)
+        if waiting_for := choosing.questions(candidates, self._exchange):
+            return Ask(waiting_for, self.policies.of(context).deadline)
+        return choosing.pick(candidates, self._random, 0)
+
+    def pick(self, subjects: Iterable[str], context: str, now: float, asked: int = 0) -> Choice:
+        return choosing.pick(self._cases(subjects, context, now), self._random, asked)
+
+    def estimate(self, subject: str, context: str, now: float) -> Estimate:
+        judgement = open_case(self._memory, self._exchange, subject, context, now).judgement
+        return Estimate(judgement.trust, judgement.strength, judgement.base_rate)
+
+    def _unasked(self, subject: str, context: str, now: float) -> Case:
+        case = open_case(self._memory, self._exchange, subject, context, now)
+        questions(case, self._exchange, ask=False)
+        return case
+
+    def _cases(self, subjects: Iterable[str], context: str, now: float) -> list[Case]:
+        return [
+            open_case(self._memory, self._exchange, each, context, now) for each in dict.fromkeys(subjects)
+        ]
+
+    # Witnesses
+
+    def add_witness(self, witness: str) -> None:
+        self._roster.add(witness)
+
+    def remove_witness(self, witness: str) -> None:
+        """Its word goes at once. Its score stays, so leaving washes nothing clean."""
+        self._roster.remove(witness)
+        for context in (*self._memory.contexts.values(), *self._memory.visited.values()):
+            context.tallies.pop(witness, None)
+
+    def reconnected(self, witness: str) -> None:
+        """End its rest. What it said stands, but it has forgotten whom to warn and may be asked again."""
+        self._roster.reconnected(witness)
+
+    def expect(self, question: Question, now: float) -> None:
+        """Mark a question as asked, outside any plan or budget."""
+        if question.about == "subject":
+            self._exchange.expect(
+                self._memory.context(question.context), question.subject, question.witness, now
+            )
+
+    def hear(self, question: Question, evidence: Evidence, now: float) -> bool:
+        """Take an answer or a push. False if it was refused; impossible evidence also mutes the witness."""
+        memory = self._memory
+        context = memory.contexts.get(question.context) or memory.visited.get(question.context)
+        return context is not None and self._exchange.hear(context, question, evidence, now)
+
+    def unanswered(self, question: Question, now: float) -> None:
+        """Stop waiting, and rest the witness. It costs no trust, and a late answer still counts."""
+        self._exchange.unanswered(question, now)
+
+    def recommend(self, asker: str, context: str, subject: str, about: str, now: float) -> Evidence:
+        """What a member is told: first-hand evidence, where the policy shares it."""
+        known = self._memory.contexts.get(context)
+        listed = self.policies.contexts
+        if known is None or (listed and context not in listed) or about != "subject":
+            return NOTHING
+        policy = known.policy
+        if (
+            asker in self._roster.blocked
+            or (policy.share_with is not None and asker not in policy.share_with)
+            or (not policy.share_private and is_local(subject))
+        ):
+            return NOTHING
+        return known.records.get(subject)
+
+    # Looking
+
+    def evidence(self, subject: str, context: str) -> Evidence:
+        known = self._memory.contexts.get(context)
+        return known.records.get(subject) if known else NOTHING
+
+    def contexts(self) -> list[str]:
+        """The listed contexts that the log has anything about."""
+        listed = self.policies.contexts
+        return sorted(name for name in self._memory.contexts if not listed or name in listed)
+
+    def subjects(self, context: str) -> list[str]:
+        self.policies.of(context)
+        known = self._memory.contexts.get(context)
+        return known.records.subjects() if known else []
+
+    def size(self) -> tuple[int, int]:
+        """Subjects with own evidence, and held recommendations."""
+        return self._memory.subjects, self._exchange.held.words
+
+    def witnesses(self) -> list[WitnessSummary]:
+        roster = self._roster
+        names = {*self.contexts(), *self._memory.visited} or self.policies.contexts or [DEFAULT_CONTEXT]
+        summaries = []
+        for context in map(self._memory.context, sorted(names)):
+            model = context.model
+            for witness in sorted(
+                {*roster.members, *roster.blocked, *self._named, *context.tallies, *model.witnesses()}
+            ):
+                tally, entry = context.tallies.get(witness) or Tally(), roster.known.get(witness)
+                muted = entry is not None and entry.muted
+                summaries.append(
+                    WitnessSummary(
+                        witness,
+                        context.name,
+                        witness in self._named,
+                        witness in roster.blocked,
+                        model.proven(witness) and not muted,
+                        0.0 if muted else model.reliability(witness),
+                        tally.asked,
+                        tally.answered,
+                        tally.knew,
+                    )
+                )
+        return summaries
+
+    def proven(self) -> set[str]:
+        return {
+            witness
+            for context in self._memory.contexts.values()
+            for witness in (*context.model.witnesses(), *self._named)
+            if context.model.proven(witness)
+        } - self._roster.blocked
+
+    def overrides(self, now: float) -> list[Override]:
+        return [
+            Override(
+                entry.subject,
+                bool(entry.allow),
+                entry.context,
+                None if entry.until is None else entry.until - now,
+            )
+            for entry in self._memory.overrides.live(now)
+        ]
+
+    def blocked(self) -> Set[str]:
+        return self._roster.blocked

@@ -1,0 +1,149 @@
+"""Held recommendations: packed, expiring, and capped apart from own evidence. None of it is logged."""
+
+import math
+import struct
+from collections import OrderedDict
+from typing import Any, NamedTuple
+
+from troth.engine.roster import Witness
+from troth.models.evidence import GRADES, NOTHING, RECENT, Evidence
+
+WAITING, MISSED, ANSWERED = range(3)
+
+_HEAD = struct.Struct("<IB?d")
+_BODY = struct.Struct(f"<Q2f{GRADES}f{RECENT + 1}pd8f")
+_COUNT = struct.Struct("<Q")
+_SIZE = _HEAD.size + _BODY.size
+_WORDS_PER_FILE = 10
+"""An empty file costs about as much memory as several words, so files have a cap of their own."""
+
+
+class Head(NamedTuple):
+    session: int
+    state: int
+    scored: bool
+    asked_at: float
+
+
+class File:
+    """What was asked and heard about one subject, with what was last worked out from it."""
+
+    __slots__ = (
+        *("_words", "asked_at", "heard_at", "witnesses"),
+        *("missing", "model_revision", "pooled", "quiet", "quiet_at", "roster_revision", "until", "waiting"),
+    )
+
+    def __init__(self) -> None:
+        self.witnesses: list[Witness] = []
+        self._words = bytearray()
+        self.asked_at = self.heard_at = -math.inf
+
+        self.until = -math.inf
+        """The fields below hold until this time, and while both revisions do."""
+        self.roster_revision = 0
+        self.model_revision: int | None = None
+        self.pooled: Any = None
+        self.waiting: tuple[str, ...] = ()
+        self.missing = False
+        self.quiet: object = None
+        self.quiet_at: object = None
+        """With `quiet`, the situation and candidates for which the plan last was to ask nobody more."""
+
+    def place(self, witness: Witness) -> int | None:
+        try:
+            return self.witnesses.index(witness)
+        except ValueError:
+            return None
+
+    def append(self, witness: Witness) -> int:
+        self.witnesses.append(witness)
+        self._words += bytes(_SIZE)
+        return len(self.witnesses) - 1
+
+    def remove(self, place: int) -> None:
+        del self.witnesses[place]
+        del self._words[place * _SIZE : (place + 1) * _SIZE]
+
+    def head(self, place: int) -> Head:
+        return Head._make(_HEAD.unpack_from(self._words, place * _SIZE))
+
+    def mark(self, place: int, session: int, state: int, scored: bool, asked_at: float) -> None:
+        _HEAD.pack_into(self._words, place * _SIZE, session, state, scored, asked_at)
+        self.until = -math.inf
+
+    def count(self, place: int) -> int:
+        count: int = _COUNT.unpack_from(self._words, place * _SIZE + _HEAD.size)[0]
+        return count
+
+    def evidence(self, place: int) -> Evidence:
+        row = _BODY.unpack_from(self._words, place * _SIZE + _HEAD.size)
+        if not row[0]:
+            return NOTHING
+        recent, last, first, last_bad, *faded, last_lapse = row[3 + GRADES :]
+        return Evidence(
+            row[0], row[1], row[2], row[3 : 3 + GRADES], recent, last, last + first, last + last_bad,
+            faded[0], faded[1], faded[2], faded[3], faded[4], last + last_lapse,
+        )  # fmt: skip
+
+    def write(self, place: int, e: Evidence) -> None:
+        # Other times are kept as offsets from `last`, which single precision can hold.
+        _BODY.pack_into(
+            self._words, place * _SIZE + _HEAD.size,
+            e.count, e.good, e.bad, *e.grades, e.recent, e.last, e.first - e.last, e.last_bad - e.last,
+            e.fast_good, e.fast_bad, e.slow_good, e.slow_bad, e.lapses, e.last_lapse - e.last,
+        )  # fmt: skip
+
+
+class Held:
+    """Files by context and subject, the longest unasked about first."""
+
+    def __init__(self, cap: int, ttl: float) -> None:
+        self.files: OrderedDict[tuple[str, str], File] = OrderedDict()
+        self.words = 0
+        self.ttl = ttl
+        self._cap = cap
+
+    def ask(self, context: str, subject: str, witness: Witness, now: float) -> None:
+        """Note a question. What the witness said before stands until it answers."""
+        key = (context, subject)
+        if (file := self.files.get(key)) is None:
+            file = self.files[key] = File()
+        self.files.move_to_end(key)
+        file.asked_at = now
+        scored = False
+        if (place := file.place(witness)) is None:
+            place = file.append(witness)
+            self.words += 1
+            self._make_room(now)
+        elif self.stands(witness, head := file.head(place), now):
+            scored = head.scored
+        else:
+            file.write(place, NOTHING)
+        file.mark(place, witness.session, WAITING, scored, now)
+
+    def stands(self, witness: Witness, head: Head, now: float) -> bool:
+        return head.session >= witness.believed_from and now < head.asked_at + self.ttl
+
+    def standing(self, file: File, now: float) -> list[Head]:
+        """Drop the words that expired or were disowned, and return the heads of the rest."""
+        heads: list[Head] = []
+        for witness in file.witnesses.copy():
+            if self.stands(witness, head := file.head(len(heads)), now):
+                heads.append(head)
+            else:
+                file.remove(len(heads))
+                self.words -= 1
+        return heads
+
+    def drop(self, context: str, subject: str) -> None:
+        if file := self.files.pop((context, subject), None):
+            self.words -= len(file.witnesses)
+
+    def _make_room(self, now: float) -> None:
+        # A few expired files at a time, so that no check pays for an idle hour.
+        for _ in range(3):
+            key, oldest = next(iter(self.files.items()))
+            crowded = self.words > self._cap or len(self.files) > self._cap / _WORDS_PER_FILE
+            if len(self.files) == 1 or not (crowded or now >= oldest.asked_at + self.ttl):
+                return
+            self.drop(*key)
