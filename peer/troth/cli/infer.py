@@ -1,0 +1,110 @@
+"""`troth infer`: hidden values from social links, privacy audits, and base rates for newcomers."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from troth.cli.common import ContextOption, HomeOption, Json, print_json, print_table, say
+from troth.errors import InvalidInput
+from troth.values import DEFAULT_CONTEXT
+
+if TYPE_CHECKING:
+    from troth.detectors.social.vouching import BaseRate
+
+_ROWS_SHOWN = 20
+
+
+def infer(
+    edges: Annotated[Path, typer.Argument(metavar="EDGES.csv", help="Columns source,target.")],
+    known: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="KNOWN.csv",
+            help="Columns node,value (0 or 1). Without it, --record uses the peer's view.",
+        ),
+    ] = None,
+    scores: Annotated[
+        Path | None, typer.Option(metavar="OUT.csv", help="Write node,probability for every hidden node.")
+    ] = None,
+    audit: Annotated[
+        str | None, typer.Option(metavar="NODE", help="Show what links give away about a node, and the cure.")
+    ] = None,
+    margin: Annotated[
+        float, typer.Option(help="How far above the prior an audited node's value may be guessed.")
+    ] = 0.05,
+    record: Annotated[
+        bool, typer.Option("--record", help="Give newcomers a base rate on the peer; 1 is good standing.")
+    ] = False,
+    method: Annotated[str, typer.Option(metavar="M", help="auto, single-hop or multi-hop.")] = "auto",
+    prior: Annotated[float | None, typer.Option(help="The share of value 1; by default, learnt.")] = None,
+    influence: Annotated[
+        float | None, typer.Option(help="The chance that a friend of a 1 is a 1; by default, learnt.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a page with plots.")] = None,
+    context: ContextOption = DEFAULT_CONTEXT,
+    home: HomeOption = None,
+    as_json: Json = False,
+) -> None:
+    """Infer hidden values from social links."""
+    from troth.client.blocking import Client
+    from troth.detectors import social
+    from troth.detectors.social import report as wording
+    from troth.files.output import STANDARD_OUTPUT, check_output, write_table
+    from troth.reports.page import check_report
+
+    if known is None and (not record or scores or report or audit is not None):
+        raise InvalidInput("give KNOWN.csv, with the columns node,value: only --record can do without it")
+    inputs = [path for path in (edges, known) if path]
+    if scores:
+        check_output(scores, inputs)
+    if report:
+        check_report(report, [*inputs, *filter(None, [scores])])
+
+    graph = social.Graph.read(edges, known)
+    result: dict[str, object] = {"nodes": len(graph.names), "links": len(graph.pairs[0])}
+    found = inference = rates = None
+    if audit is not None:
+        result["audit"] = found = social.audit(
+            graph, audit, method, margin=margin, prior=prior, influence=influence
+        )
+    if scores or report or not (found or record):
+        inference = social.infer(graph, method, prior=prior, influence=influence)
+        result["predictor"] = inference.predictor
+        if scores:
+            rows = ((node, round(chance, 9)) for node, chance in inference.probabilities.items())
+            write_table(scores, ("node", "probability"), rows, inputs=inputs)
+        else:
+            result["probabilities"] = inference.probabilities
+        if report:
+            wording.write_report(report, graph, inference, found)
+    if record:
+        with Client(home) as peer:
+            result["recorded"] = rates = social.record_base_rates(peer, graph, context)
+
+    if STANDARD_OUTPUT in (str(scores), str(report)):
+        return
+    if as_json:
+        print_json(result)
+        return
+    if inference:
+        say(*wording.summary(graph, inference))
+        if not scores:
+            print_table(("node", "probability"), wording.surest(inference, _ROWS_SHOWN))
+            if len(inference.probabilities) > _ROWS_SHOWN:
+                say(f"These are the {_ROWS_SHOWN} surest. --scores OUT.csv writes them all.")
+    if found:
+        say(*wording.findings(found))
+    if rates is not None:
+        _show_rates(rates)
+
+
+def _show_rates(rates: "list[BaseRate]") -> None:
+    say(f"Base rates set: {len(rates):,}.")
+    if rates:
+        print_table(
+            ("subject", "base rate", "vouchers", "bad links"),
+            [(rate.subject, rate.base_rate, rate.vouchers, rate.bad_links) for rate in rates[:_ROWS_SHOWN]],
+        )
+    if len(rates) > _ROWS_SHOWN:
+        say("--json lists them all.")
