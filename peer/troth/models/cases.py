@@ -1,7 +1,7 @@
 """What the models that learn across subjects share: known subjects, each with what was said of it."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, field
 
@@ -50,6 +50,9 @@ class CaseModel(Model):
     @abstractmethod
     def remove_case(self, subject: str, case: Case) -> None:
         """Undo `add_case`."""
+
+    def witnesses(self) -> Iterable[str]:
+        return {witness for case in self.state.cases.values() for witness in case.reports}
 
     def observe(
         self,

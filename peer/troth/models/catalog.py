@@ -46,6 +46,8 @@ def parse_model(spec: str) -> tuple[type[Model], Any]:
     if target := MODELS.get(name.strip().lower()):
         module, _, class_name = target.partition(":")
         model: type[Model] = getattr(importlib.import_module(module), class_name)
+    elif spec.strip().endswith(".py"):
+        raise InvalidInput(f"model {quoted(spec)} is a file: name its class too, as file.py:Class")
     elif own := _OWN_CLASS.fullmatch(spec.strip()):
         model, settings = _own_class(own["module"], own["name"]), own["settings"] or ""
     else:

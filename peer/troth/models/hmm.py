@@ -16,6 +16,8 @@ from troth.models.scoring import keep_newest
 HISTORY = 128
 REFIT_EVERY = 64
 ROUNDS = 5
+QUALITIES = (0.9, 0.1)
+RESTLESS = 0.4
 MAX_SUBJECTS = 20_000
 
 Vector = tuple[float, ...]
@@ -81,7 +83,7 @@ def baum_welch(chain: Chain, values: Sequence[float], prior: Chain, prior_weight
     ahead = [1.0 for _ in states]
     for t in reversed(range(len(values))):
         belief = steps[t - 1][0] if t else chain.start
-        fits = [fit / steps[t][1] for fit in chain.fits(values[t])]
+        fits = [chance / steps[t][1] for chance in chain.fits(values[t])]
         behind = []
         for i in states:
             onward = list(map(mul, chain.moves[i], ahead))
@@ -95,6 +97,17 @@ def baum_welch(chain: Chain, values: Sequence[float], prior: Chain, prior_weight
         ahead = behind
     start = [chain.start[i] * ahead[i] + prior_weight * prior.start[i] for i in states]
     return Chain(_shares(start), tuple(map(_shares, moves)), tuple(good[i] / visits[i] for i in states))
+
+
+def fit(values: Sequence[float], stability: float, rounds: int) -> Chain:
+    """The likelier of two two-state fits, one from a restless start: Baum–Welch finds the nearest peak."""
+    fits = []
+    for stays in stability, RESTLESS:
+        chain = start = Chain.with_stability(stays, QUALITIES)
+        for _ in range(rounds):
+            chain = baum_welch(chain, values, start, PRIOR_WEIGHT)
+        fits.append(chain)
+    return max(fits, key=lambda chain: log_likelihood(chain, values))
 
 
 def _shares(counts: Sequence[float]) -> Vector:
@@ -140,7 +153,7 @@ class HmmModel(Model):
 
     def __init__(self, parameters: Any = None, named: Container[str] = ()) -> None:
         super().__init__(parameters, named)
-        self.common = Chain.with_stability(self.parameters.stability, (0.9, 0.1))
+        self.common = Chain.with_stability(self.parameters.stability, QUALITIES)
 
     def estimate(self, subject: str, own: Evidence, heard: Sequence[Recommendation], now: float) -> Estimate:
         track = self.state.tracks.get(subject)
@@ -173,7 +186,7 @@ class HmmModel(Model):
         track = self.state.tracks.get(subject)
         history = (track.history if track else own.recent)[1 - HISTORY :] + bytes((round(value * 255),))
         if track is None or count == 2 * RECENT or count % REFIT_EVERY == 0:
-            track = self._fit(track.chain if track else self.common, history)
+            track = self._track(history)
         else:
             track = Track(history, track.chain, belief_after(track.chain, [value], track.belief))
         keep_newest(self.state.tracks, subject, track, MAX_SUBJECTS)
@@ -181,10 +194,9 @@ class HmmModel(Model):
     def restate(self, subject: str, own: Evidence) -> None:
         self.state.tracks.pop(subject, None)
         if own.count >= RECENT:
-            keep_newest(self.state.tracks, subject, self._fit(self.common, own.recent), MAX_SUBJECTS)
+            keep_newest(self.state.tracks, subject, self._track(own.recent), MAX_SUBJECTS)
 
-    def _fit(self, chain: Chain, history: bytes) -> Track:
+    def _track(self, history: bytes) -> Track:
         values = _values(history)
-        for _ in range(ROUNDS):
-            chain = baum_welch(chain, values, self.common, PRIOR_WEIGHT)
+        chain = fit(values, self.parameters.stability, ROUNDS)
         return Track(history, chain, belief_after(chain, values))

@@ -1,6 +1,6 @@
 """What the models that keep a record of each witness share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, TypeVar
 
 from msgspec import field
@@ -44,6 +44,9 @@ class ScoringModel(Model):
         """How often the witness was right and wrong."""
         right, wrong = self.state.witnesses.get(witness, (0.0, 0.0))
         return right + NAMED_RECORD * (witness in self.named), wrong
+
+    def witnesses(self) -> Iterable[str]:
+        return list(self.state.witnesses)
 
     def observe(
         self,
