@@ -4,9 +4,9 @@ from collections import OrderedDict
 
 from msgspec import Struct
 
-from troth.models.evidence import Evidence
+from troth.models.evidence import LAPSE_SPELL, Evidence
 
-FIRST_WAIT = 600.0
+FIRST_WAIT = 2 * LAPSE_SPELL
 LONGEST_WAIT = 30 * 86400.0
 HEARSAY_WAIT = 300.0
 HEARSAY_REFUSALS = 4
@@ -21,7 +21,7 @@ def chance_at(own: Evidence, break_even: float) -> float:
     """When a subject that own evidence denies is next admitted. It then stays so until a bad outcome."""
     # Ten minutes mean nothing to a subject met once an hour, so the wait follows its pace.
     gap = (own.last - own.first) / max(own.count - 1, 1)
-    wait = min(max(FIRST_WAIT, _GAPS_WAITED * gap), _DAY) * 2 ** min(max(own.lapses - 1, 0), 20)
+    wait = max(FIRST_WAIT * 2 ** min(max(own.lapses - 1, 0), 20), min(_GAPS_WAITED * gap, 2 * _DAY))
     fell_short = own.recent[-1] < 255 * break_even
     return float((own.last if fell_short else own.last_bad) + min(wait, LONGEST_WAIT))
 

@@ -71,10 +71,9 @@ class Exchange:
     def scored(self, context: str, subject: str, heard: tuple[Recommendation, ...]) -> None:
         if file := self.held.files.get((context, subject)):
             counts = {word.witness: word.evidence.count for word in heard}
-            for place, witness in enumerate(file.witnesses):
-                if counts.get(witness.id) == file.count(place):
-                    session, state, _, asked_at = file.head(place)
-                    file.mark(place, session, state, True, asked_at)
+            for place, head in enumerate(file.heads()):
+                if counts.get(file.witnesses[place].id) == file.count(place):
+                    file.mark_scored(place, head)
 
     def shortlist(self, context: Context, now: float) -> Shortlist:
         old = context.shortlist

@@ -3,7 +3,10 @@
 import math
 import struct
 from collections import OrderedDict
-from typing import Any, NamedTuple
+from itertools import starmap
+from typing import Any
+
+from msgspec import Struct
 
 from troth.engine.roster import Witness
 from troth.models.evidence import GRADES, NOTHING, RECENT, Evidence
@@ -14,11 +17,12 @@ _HEAD = struct.Struct("<IB?d")
 _BODY = struct.Struct(f"<Q2f{GRADES}f{RECENT + 1}pd8f")
 _COUNT = struct.Struct("<Q")
 _SIZE = _HEAD.size + _BODY.size
+_HEADS = struct.Struct(f"{_HEAD.format}{_BODY.size}x")
 _WORDS_PER_FILE = 10
 """An empty file costs about as much memory as several words, so files have a cap of their own."""
 
 
-class Head(NamedTuple):
+class Head(Struct, gc=False):
     session: int
     state: int
     scored: bool
@@ -50,10 +54,7 @@ class File:
         """With `quiet`, the situation and candidates for which the plan last was to ask nobody more."""
 
     def place(self, witness: Witness) -> int | None:
-        try:
-            return self.witnesses.index(witness)
-        except ValueError:
-            return None
+        return self.witnesses.index(witness) if witness in self.witnesses else None
 
     def append(self, witness: Witness) -> int:
         self.witnesses.append(witness)
@@ -65,25 +66,34 @@ class File:
         del self._words[place * _SIZE : (place + 1) * _SIZE]
 
     def head(self, place: int) -> Head:
-        return Head._make(_HEAD.unpack_from(self._words, place * _SIZE))
+        return Head(*_HEAD.unpack_from(self._words, place * _SIZE))
+
+    def heads(self) -> list[Head]:
+        return list(starmap(Head, _HEADS.iter_unpack(self._words)))
 
     def mark(self, place: int, session: int, state: int, scored: bool, asked_at: float) -> None:
         _HEAD.pack_into(self._words, place * _SIZE, session, state, scored, asked_at)
         self.until = -math.inf
+
+    def mark_scored(self, place: int, head: Head) -> None:
+        """Unlike `mark`, this leaves what was worked out from the file standing."""
+        _HEAD.pack_into(self._words, place * _SIZE, head.session, head.state, True, head.asked_at)
 
     def count(self, place: int) -> int:
         count: int = _COUNT.unpack_from(self._words, place * _SIZE + _HEAD.size)[0]
         return count
 
     def evidence(self, place: int) -> Evidence:
-        row = _BODY.unpack_from(self._words, place * _SIZE + _HEAD.size)
-        if not row[0]:
-            return NOTHING
-        recent, last, first, last_bad, *faded, last_lapse = row[3 + GRADES :]
+        # fmt: off
+        (
+            count, good, bad, worst, worse, middling, better, best, recent, last, first, last_bad,
+            fast_good, fast_bad, slow_good, slow_bad, lapses, last_lapse,
+        ) = _BODY.unpack_from(self._words, place * _SIZE + _HEAD.size)
         return Evidence(
-            row[0], row[1], row[2], row[3 : 3 + GRADES], recent, last, last + first, last + last_bad,
-            faded[0], faded[1], faded[2], faded[3], faded[4], last + last_lapse,
-        )  # fmt: skip
+            count, good, bad, (worst, worse, middling, better, best), recent, last, last + first,
+            last + last_bad, fast_good, fast_bad, slow_good, slow_bad, lapses, last + last_lapse,
+        )
+        # fmt: on
 
     def write(self, place: int, e: Evidence) -> None:
         # Other times are kept as offsets from `last`, which single precision can hold.
@@ -114,7 +124,8 @@ class Held:
         if (place := file.place(witness)) is None:
             place = file.append(witness)
             self.words += 1
-            self._make_room(now)
+            if not place or self.words > self._cap:
+                self._make_room(now)
         elif self.stands(witness, head := file.head(place), now):
             scored = head.scored
         else:
@@ -126,12 +137,11 @@ class Held:
 
     def standing(self, file: File, now: float) -> list[Head]:
         """Drop the words that expired or were disowned, and return the heads of the rest."""
-        heads: list[Head] = []
-        for witness in file.witnesses.copy():
-            if self.stands(witness, head := file.head(len(heads)), now):
-                heads.append(head)
-            else:
-                file.remove(len(heads))
+        heads = file.heads()
+        for place in reversed(range(len(heads))):
+            if not self.stands(file.witnesses[place], heads[place], now):
+                file.remove(place)
+                del heads[place]
                 self.words -= 1
         return heads
 

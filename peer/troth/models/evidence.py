@@ -10,11 +10,17 @@ RECENT = 16
 FAST = 0.8
 SLOW = 0.98
 """With FAST, what is left of older evidence after one more outcome: memories of about 5 and 50 outcomes."""
+BREAK = 0.6
+"""A gap between recent and older quality so wide that the subject has changed its ways.
+
+Five straight bad outcomes open it after a good record; being good 95% of the time all but never does.
+"""
 LAPSE_SPELL = 300.0
-"""Bad outcomes this close together are one lapse."""
+"""Seconds that a first lapse spans. Each further one spans twice as long."""
 
 _LAPSE_KEPT = 0.998
 _CLOCK_SLACK = 1.0
+_LONGEST_PAUSE = 86400.0
 
 
 class Evidence(Struct, frozen=True, array_like=True, gc=False):
@@ -41,9 +47,12 @@ class Evidence(Struct, frozen=True, array_like=True, gc=False):
     fast_bad: float = 0.0
     slow_good: float = 0.0
     slow_bad: float = 0.0
-    """Evidence by age: weight faded by FAST and by SLOW for each later outcome, so at any clock rate."""
+    """Evidence by age: weight faded by FAST and by SLOW for each later outcome, so at any clock rate.
+
+    At a BREAK the slow sums start again from the fast ones.
+    """
     lapses: float = 0.0
-    """Separate spells of bad outcomes on a poor record. Hundreds of good outcomes wear one off."""
+    """Spells of bad outcomes on a poor record. Hundreds of good outcomes wear one off."""
     last_lapse: float = 0.0
     """When the newest lapse began; `first` if there was none."""
 
@@ -69,6 +78,10 @@ class Evidence(Struct, frozen=True, array_like=True, gc=False):
                 last_lapse = last_lapse if self.lapses else at
         fast_good, fast_bad = _fade(self.fast_good, self.fast_bad, FAST, value, weight, later)
         slow_good, slow_bad = _fade(self.slow_good, self.slow_bad, SLOW, value, weight, later)
+        if fast_good > slow_good or fast_bad > slow_bad:  # uneven weights can fade unevenly
+            fast_good, fast_bad = min(fast_good, slow_good), min(fast_bad, slow_bad)
+        if shift(fast_good, fast_bad, slow_good, slow_bad) >= BREAK:
+            slow_good, slow_bad = fast_good, fast_bad
 
         lapses = self.lapses
         poor = value < 1 and _poor(fast_good, fast_bad, slow_good, slow_bad)
@@ -76,7 +89,9 @@ class Evidence(Struct, frozen=True, array_like=True, gc=False):
         if value <= 0.5 or (poor and value < 0.8):
             last_bad = max(last_bad, at)
             if poor and (not lapses or at - last_lapse >= LAPSE_SPELL * 2 ** min(lapses - 1, 20)):
-                lapses, last_lapse = lapses + 1, at
+                # A spell is never shorter than the pause before it, whatever the subject's pace.
+                pause = min(max(at - self.last, LAPSE_SPELL), _LONGEST_PAUSE) if self.count else LAPSE_SPELL
+                lapses, last_lapse = max(lapses + 1, 1 + math.log2(pause / LAPSE_SPELL)), at
         else:
             lapses *= _LAPSE_KEPT
         return Evidence(
@@ -123,11 +138,12 @@ class Evidence(Struct, frozen=True, array_like=True, gc=False):
             and sum(self.grades) < 1e15
             and 0 <= self.good < 1e15
             and 0 <= self.bad < 1e15
-            and 0 <= self.fast_good <= 1.001 / (1 - FAST)
-            and 0 <= self.fast_bad <= 1.001 / (1 - FAST)
-            and 0 <= self.slow_good <= 1.001 / (1 - SLOW)
-            and 0 <= self.slow_bad <= 1.001 / (1 - SLOW)
-            and 0 <= self.lapses <= self.count
+            and 0 <= self.fast_good <= self.slow_good <= self.good * 1.02 + 1e-6
+            and 0 <= self.fast_bad <= self.slow_bad <= self.bad * 1.02 + 1e-6
+            and self.fast_good + self.fast_bad <= 1.001 / (1 - FAST)
+            and self.slow_good + self.slow_bad <= 1.001 / (1 - SLOW)
+            and (self.slow_good + self.slow_bad > 0 or self.good + self.bad < 1e-3)
+            and 0 <= self.lapses < 1e15
             and -1e12 < self.last <= latest
             and -1e12 < self.first <= latest
             and -1e12 < self.last_bad <= latest
@@ -146,6 +162,13 @@ def _fade(
         added *= kept**later
         left = min(1.0, (total * left + (1 - left) / (1 - kept) - added) / total) if total else 1.0
     return good * left + added * value, bad * left + added * (1 - value)
+
+
+def shift(fast_good: float, fast_bad: float, slow_good: float, slow_bad: float) -> float:
+    """How far recent quality lies from older quality; 0 unless there is enough of both."""
+    fast = fast_good + fast_bad
+    older = slow_good + slow_bad - fast
+    return abs((slow_good - fast_good) / older - fast_good / fast) if older > 2 and fast > 1 else 0.0
 
 
 def _poor(fast_good: float, fast_bad: float, slow_good: float, slow_bad: float) -> bool:

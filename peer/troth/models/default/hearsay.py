@@ -45,7 +45,7 @@ def reported(evidence: Evidence) -> tuple[float, float]:
     """The quality that a recommendation reports, and on how many outcomes."""
     if turned(evidence):
         quality = evidence.fast_good / (evidence.fast_good + evidence.fast_bad)
-        return quality, min(evidence.slow_good + evidence.slow_bad, _TURN_WORTH)
+        return quality, min(evidence.good + evidence.bad, _TURN_WORTH)
     good, bad = current(evidence)
     return (good / (good + bad), good + bad) if good + bad > 0 else (0.5, 0.0)
 

@@ -57,8 +57,6 @@ class DefaultModel(Model):
             if (fast := own.fast_good + own.fast_bad) > 0:
                 expected = good + state.own_blend.share * (own.fast_good / fast * amount - good)
 
-        # Praise may be stale or bought, so it does little against bad outcomes of our own.
-        doubt = 1 + bad * bad / 4
         strength = admission_strength = amount + 2
         admitted = good + 2 * rates.admission
         if pooled is not None:
@@ -68,8 +66,6 @@ class DefaultModel(Model):
             strength += worth
             quality = pooled.admission_quality
             worth = pooled.admission_amount / _conflict(good, amount, quality)
-            if quality * amount > good:
-                worth /= doubt
             admitted += worth * quality
             admission_strength += worth
         return Judgement(
@@ -79,7 +75,7 @@ class DefaultModel(Model):
             admitted / admission_strength,
             admission_strength,
             rates.admission,
-            PROVEN_BUDGET / (doubt * (1 + amount * amount / 10)),
+            PROVEN_BUDGET / ((1 + bad * bad / 4) * (1 + amount * amount / 10)),
         )
 
     def observe(
@@ -142,4 +138,6 @@ def _conflict(good: float, amount: float, quality: float) -> float:
         return 1.0
     gap = good / amount - quality
     surprise = amount * gap * gap
-    return 1 + surprise * surprise / 3
+    # Praise may be stale or bought, so it does still less against bad outcomes of our own.
+    unexpected_bad = -gap * amount if gap < 0 else 0.0
+    return (1 + surprise * surprise / 3) * (1 + unexpected_bad * unexpected_bad / 4)

@@ -1,11 +1,9 @@
 """Reading one party's evidence, ours or a witness's: how much of it still describes the subject."""
 
-from troth.models.evidence import Evidence
+from troth.models.evidence import BREAK, Evidence, shift
 
-# The gap between recent and older quality at which older evidence starts to go, and is all gone.
-# Six straight bad outcomes cross it; a subject that is good 95% of the time all but never does.
-_SHIFT_STARTS = 0.42
-_SHIFT_ENDS = 0.67
+_DOUBT_STARTS = 0.42
+"""The shift from which older evidence counts for less, down to nothing at a BREAK."""
 
 
 def current(evidence: Evidence) -> tuple[float, float]:
@@ -16,18 +14,13 @@ def current(evidence: Evidence) -> tuple[float, float]:
         run = evidence.good / (evidence.bad + 1)
         return (run if run > good > 45 else good), bad
     fast_good, fast_bad = evidence.fast_good, evidence.fast_bad
-    older_good, older_bad = good - fast_good, bad - fast_bad
-    if older_good + older_bad > 1 and fast_good + fast_bad > 1:
-        shift = abs(older_good / (older_good + older_bad) - fast_good / (fast_good + fast_bad))
-        if shift > _SHIFT_STARTS:
-            kept = max(_SHIFT_ENDS - shift, 0.0) / (_SHIFT_ENDS - _SHIFT_STARTS)
-            return fast_good + kept * older_good, fast_bad + kept * older_bad
+    if (moved := shift(fast_good, fast_bad, good, bad)) > _DOUBT_STARTS:
+        kept = max(BREAK - moved, 0.0) / (BREAK - _DOUBT_STARTS)
+        return fast_good + kept * (good - fast_good), fast_bad + kept * (bad - fast_bad)
     return good, bad
 
 
 def turned(evidence: Evidence) -> bool:
     """Whether a mostly good record has lately been mostly bad."""
-    fast_good, fast_bad = evidence.fast_good, evidence.fast_bad
-    return (
-        fast_bad > max(1.2 * fast_good, 2.5) and evidence.slow_good - fast_good > evidence.slow_bad - fast_bad
-    )
+    fast_bad = evidence.fast_bad
+    return fast_bad > 2.5 and fast_bad > 1.2 * evidence.fast_good and evidence.good > evidence.bad

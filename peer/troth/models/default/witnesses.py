@@ -17,8 +17,8 @@ MOST_GAINED = 0.7
 MOST_LOST = 1.5
 """With MOST_GAINED, how far one subject can move a witness's score."""
 
-_KEEPS_PROOF = 1.5
-_FULL_WEIGHT = 4.0
+_KEEPS_PROOF = 1.0
+_HOVER = 0.4
 _WORTHLESS = -2.5
 _LOSS_FACTOR = 1.5
 _SCORE_KEPT = 0.99
@@ -64,7 +64,7 @@ class Witnesses:
         """Score the recommendations on an outcome, and say whether any weight changed."""
         scores = self._scores
         moves = self._moves(subject)
-        # Judged against a rate near a half, since an honest witness must not fade where all subjects are alike.
+        # Near a half, or an honest witness would fade wherever all subjects are alike.
         reference = min(max(base_rate, 0.35), 0.65)
         own_weight = own.fast_good + own.fast_bad + 1
         seen = (own.fast_good + value) / own_weight
@@ -100,7 +100,7 @@ class Witnesses:
                 standing.score = max(min(repaired, standing.peak), BOTTOM_SCORE)
                 # Proof that a forgiven outcome took away does not have to queue again.
                 earned = standing.score >= PROOF_SCORE and self._seasoned(word.witness, standing)
-                standing.weight = _weight(standing.score, earned or standing.weight >= PROVEN_WEIGHT)
+                standing.weight = _weight(standing, earned or standing.weight >= PROVEN_WEIGHT)
 
     def _moves(self, subject: str) -> dict[str, tuple[int, float]]:
         scores = self._scores
@@ -148,7 +148,7 @@ class Witnesses:
             if due and self._scores.proofs >= 1:
                 self._scores.proofs -= 1
                 proven = True
-            weight = _weight(standing.score, proven)
+            weight = _weight(standing, proven)
             changed |= weight != standing.weight
             standing.weight = weight
         return changed
@@ -171,9 +171,13 @@ def _merit(prediction: float, target: float, reference: float) -> float:
     return ratio if ratio > 0 else ratio * _LOSS_FACTOR
 
 
-def _weight(score: float, proven: bool) -> float:
+def _weight(standing: Standing, proven: bool) -> float:
+    score = standing.score
     if proven and score >= _KEEPS_PROOF:
-        return 1.0 if score >= _FULL_WEIGHT else 0.75 if score >= 2.5 else PROVEN_WEIGHT
+        return 1.0
+    # A score that hovers at the edge of a step leaves the weight as it is.
+    if _unproven_weight(score - _HOVER) <= standing.weight <= _unproven_weight(score + _HOVER):
+        return standing.weight
     return _unproven_weight(score)
 
 
