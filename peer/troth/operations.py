@@ -1,6 +1,6 @@
 """The table of operations. The HTTP routes, the gRPC methods and the Python API all come from it.
 
-To add one: define its types, add a method below, a method of that name to `PeerCore`, and an rpc to local.proto.
+A new one takes its types, a method below, a method of `PeerCore` and an rpc in local.proto.
 """
 
 from collections.abc import Callable, Coroutine, Iterable
@@ -174,3 +174,23 @@ class Operations:
     def set_priors(self, priors: Iterable[t.Prior]) -> t.Request:
         """Give up to 10,000 subjects a base rate. Priors are never shared."""
         return t.PriorsRequest(list(priors))
+
+    @_calls("history", "GET /v1/history", t.HistoryRequest, t.History)
+    def history(self, subject: str, context: str = DEFAULT_CONTEXT, *, limit: int = 100) -> t.Request:
+        """A subject's latest outcomes, from the log."""
+        return t.HistoryRequest(subject, context, limit)
+
+    @_calls("events", "GET /v1/events", t.EventsRequest, t.Events)
+    def events(self, after: int | None = None, *, wait: float = 0.0) -> t.Request:
+        """Changed decisions and alarms. To follow them, pass each answer's `next` to the next call."""
+        return t.EventsRequest(after, wait)
+
+    @_calls("recent", "GET /v1/recent", t.Empty, t.RecentDecisions)
+    def recent(self) -> t.Request:
+        """The latest checks."""
+        return t.Empty()
+
+    @_calls("reload", "POST /v1/reload", t.Empty, t.Empty)
+    def reload(self) -> t.Request:
+        """Read the policies in troth.toml now. A broken file raises InvalidInput and changes nothing."""
+        return t.Empty()

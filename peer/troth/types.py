@@ -109,6 +109,8 @@ class Decision(Struct, frozen=True, gc=False):
     """How many witnesses were asked for this check."""
     outcomes: int
     """Own outcomes counted so far, unfaded."""
+    response: str | None = None
+    """Where the policy lists responses, the best one. `allow` is true only for the plain allowing one."""
 
     def __bool__(self) -> bool:
         return self.allow
@@ -203,6 +205,9 @@ class Status(Struct, frozen=True):
     """Where other peers reach this one; None if it only asks."""
     subjects: int
     recommendations: int
+    contexts: list[str]
+    shadow: list[str]
+    """The contexts in shadow mode."""
     connections: list[Connection]
     askers: int
     """How many members hold a stream open to this peer."""
@@ -330,6 +335,65 @@ class PriorsRequest(Request):
 
     def __post_init__(self) -> None:
         _at_most(MAX_BATCH, self.priors, "priors")
+
+
+class EventsRequest(Request):
+    after: int | None = None
+    """The `next` of the previous answer; None starts from now, and 0 from the oldest event kept."""
+    wait: float = 0.0
+    """How long to hold the call while there is nothing new."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.wait <= 20:
+            raise InvalidInput(f"wait must be from 0 to 20 seconds, not {self.wait}")
+
+
+class Notice(Struct, frozen=True, gc=False):
+    """Something that an operator would want to know."""
+
+    time: float
+    """Unix seconds."""
+    kind: str
+    """`denied`, `would_deny` (in shadow mode), `allowed` or `alarm`."""
+    message: str
+    decision: Decision | None = None
+
+
+class Events(Struct, frozen=True):
+    events: list[Notice]
+    next: int
+    missed: int
+    """Events that were dropped before this reader came for them."""
+
+
+class RecentDecisions(Struct, frozen=True):
+    decisions: list[Notice]
+    """The latest checks, newest first."""
+
+
+class HistoryRequest(Request):
+    subject: str
+    context: str = DEFAULT_CONTEXT
+    limit: int = 100
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.limit <= MAX_BATCH:
+            raise InvalidInput(f"limit must be from 1 to {MAX_BATCH}, not {self.limit}")
+
+
+class PastOutcome(Struct, frozen=True, gc=False):
+    time: float
+    kind: str
+    value: float
+    weight: float
+    id: str | None
+    source: str | None
+    forgiven: bool
+
+
+class History(Struct, frozen=True):
+    outcomes: list[PastOutcome]
+    """Newest first."""
 
 
 def _at_most(limit: int, items: Sized, what: str) -> None:

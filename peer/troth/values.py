@@ -68,6 +68,22 @@ def canonical_subject(subject: str, ipv6_prefix: int = 64) -> str:
     return f"{inet_ntop(AF_INET6, (number >> spare << spare).to_bytes(16))}/{ipv6_prefix}"
 
 
+def canonical_target(target: str, ipv6_prefix: int = 64) -> str:
+    """The one spelling of what an override covers: a subject, or a CIDR."""
+    address, slash, length = canonical_subject(target, ipv6_prefix).partition("/")
+    if not (slash and network_of(address) and length.isdecimal()):
+        return canonical_subject(target, ipv6_prefix)
+    if (network := network_of(f"{address}/{length}")) is None:
+        raise InvalidInput(f"{quoted(target)} is not a CIDR: its prefix is too long")
+    if isinstance(network, IPv6Network) and network.prefixlen >= 96:
+        carried = network.network_address.packed
+        if carried.startswith(_IPV4_CARRIERS):
+            network = IPv4Network((carried[12:], network.prefixlen - 96))
+    if network.prefixlen >= (32 if network.version == 4 else ipv6_prefix):
+        return canonical_subject(str(network.network_address), ipv6_prefix)
+    return str(network)
+
+
 @lru_cache(maxsize=4096)
 def network_of(subject: str) -> IPv4Network | IPv6Network | None:
     """The addresses that a subject or CIDR stands for; None if it is opaque."""

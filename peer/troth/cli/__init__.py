@@ -22,8 +22,12 @@ COMMANDS = {
     "deny": "overrides:deny",
     "overrides": "overrides:overrides",
     "forgive": "overrides:forgive",
+    "events": "status:events",
+    "reload": "status:reload",
     "replay": "lab:replay",
     "simulate": "lab:simulate",
+    "infer": "infer:infer",
+    "risk": "risk:risk",
 }
 
 

@@ -9,9 +9,13 @@ import msgspec
 import typer
 
 from troth.errors import TrothError
+from troth.types import Decision
 from troth.values import printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+LogJson = Annotated[
+    bool, typer.Option("--log-json", envvar="TROTH_LOG_JSON", help="Log one JSON object a line.")
+]
 HomeOption = Annotated[
     Path | None,
     typer.Option("--home", metavar="DIR", help="The peer's home; by default $TROTH_HOME, or ~/.troth."),
@@ -36,6 +40,13 @@ def group(name: str, description: str, *, runs_alone: bool = False) -> typer.Typ
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
+
+
+def hand_down(call: typer.Context, **options: object) -> bool:
+    """Whether a subcommand follows. If so, options given before its name become its defaults."""
+    if call.invoked_subcommand:
+        call.default_map = {call.invoked_subcommand: options}
+    return call.invoked_subcommand is not None
 
 
 def run(app: typer.Typer, name: str) -> None:
@@ -68,17 +79,27 @@ def run(app: typer.Typer, name: str) -> None:
 
 def say(*lines: str) -> None:
     for line in lines:
-        print(printable(line))
+        print(printable(line), flush=True)
 
 
-def print_json(value: object) -> None:
-    text = msgspec.json.format(msgspec.json.encode(value)).decode()
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def verdict(decision: Decision) -> str:
+    if decision.rule == "shadow":
+        return "allow (would deny)"
+    return "allow" if decision.allow else decision.response or "deny"
+
+
+def print_json(value: object, *, one_line: bool = False) -> None:
+    text = msgspec.json.format(msgspec.json.encode(value), indent=0 if one_line else 2).decode()
     # JSON leaves DEL, C1 controls and direction marks raw, and terminals obey them.
     if not text.replace("\n", "").isprintable():
         import json
 
-        text = json.dumps(msgspec.json.decode(text), indent=2)
-    print(text)
+        text = json.dumps(msgspec.json.decode(text), indent=None if one_line else 2)
+    print(text, flush=True)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

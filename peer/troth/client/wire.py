@@ -150,9 +150,10 @@ def frame(operation: Operation, request: Request) -> tuple[bytes, bytes]:
         if operation.method == "POST":
             body = msgspec.json.encode(request)
             return f"POST {operation.path}".encode(), b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
-        fields = msgspec.to_builtins(request).items()
-        query = "&".join([f"{name}={quote(str(value))}" for name, value in fields])
-    except (TypeError, UnicodeEncodeError) as error:
+        fields = msgspec.to_builtins(request)
+        msgspec.convert(fields, operation.request)  # a query has no types: None would arrive as "None"
+        query = "&".join([f"{name}={quote(str(value))}" for name, value in fields.items()])
+    except (TypeError, UnicodeEncodeError, msgspec.ValidationError) as error:
         raise InvalidInput(f"the request cannot be sent: {error}") from None
     return f"GET {operation.path}?{query}".encode(), b"\r\n"
 

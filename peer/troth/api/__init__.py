@@ -1,0 +1,1 @@
+"""Doors: they translate a protocol to operations on `PeerCore`, and decide nothing."""

@@ -1,0 +1,1 @@
+"""`troth demo`: real peer processes on loopback, driven through the client as a service would."""

@@ -1,0 +1,1 @@
+"""Other peers and the registry: identity, the exchange of recommendations, and discovery."""

@@ -1,0 +1,198 @@
+"""A bounded view of a registry's members, kept on disk so that the peer can do without the registry."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from google.protobuf.message import DecodeError
+
+from troth.addresses import Contact
+from troth.home import drafted
+from troth.network.identity import Forged, Identity
+from troth.network.records import MAX_LOOKUPS, MAX_SAMPLE, Record, open_record
+from troth.network.transport import NETWORK_ERRORS, describe, dial, is_refusal
+from troth.v1 import registry_pb2 as pb
+from troth.v1.exchange_pb2 import Signed
+from troth.v1.registry_pb2_grpc import RegistryStub
+
+REFRESHES_A_LEASE = 6
+_CALL_TIMEOUT = 3.0
+_SHORTEST_PAUSE = 0.1
+_LONGEST_RETRY = 5.0
+
+logger = logging.getLogger("troth")
+
+
+class Member(NamedTuple):
+    record: Record
+    signed: Signed
+    live: bool
+
+
+class Needs(NamedTuple):
+    keep: Collection[str]
+    """Members in use, or wanted as witnesses: looked up at every refresh."""
+    sample: int
+
+
+class Directory:
+    """Several registries are replicas of one directory: they are tried in turn."""
+
+    def __init__(
+        self,
+        identity: Identity,
+        registries: Sequence[Contact],
+        join_token: str | None,
+        path: Path,
+        needs: Callable[[], Needs],
+        updated: Callable[[], None],
+    ) -> None:
+        self.members: dict[str, Member] = {}
+        self.state = "connecting"
+        self.tried = asyncio.Event()
+        self._identity = identity
+        self._registries = list(registries)
+        self._join_token = join_token
+        self._path = path
+        self._needs = needs
+        self._updated = updated
+        self._callers: dict[str, asyncio.Future[None]] = {}
+        self._wanted = asyncio.Event()
+        self._saved: bytes = b""
+        self._load()
+
+    async def look_up(self, peer_id: str) -> None:
+        """Find out whether an unknown caller is a member. Look-ups share calls, so strangers cost little."""
+        if self.state in ("joined", "connecting") and len(self._callers) < MAX_LOOKUPS:
+            self._wanted.set()
+            await asyncio.shield(
+                self._callers.setdefault(peer_id, asyncio.get_running_loop().create_future())
+            )
+
+    async def run(self, addresses: list[str]) -> None:
+        mine = pb.PeerRecord(id=self._identity.id, addresses=addresses, sequence=time.time_ns())
+        record = self._identity.sign(mine)
+        pause = _SHORTEST_PAUSE
+        while True:
+            failures = []
+            for registry in list(self._registries):
+                try:
+                    await self._stay_joined(registry, record)
+                except NETWORK_ERRORS as error:
+                    failures.append((registry, error))
+                if self.state == "joined":
+                    self.state, pause = "connecting", _SHORTEST_PAUSE
+                    self._registries.append(self._registries.pop(self._registries.index(registry)))
+                    break
+            else:
+                await self._fail(failures)
+            await asyncio.sleep(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, _LONGEST_RETRY)
+
+    async def _fail(self, failures: Sequence[tuple[Contact, BaseException]]) -> None:
+        state = "; ".join(
+            f"{registry.address} {'refuses us' if is_refusal(error) else 'is unreachable'}: {describe(error)}"
+            for registry, error in failures
+        )
+        if state != self.state:
+            logger.warning("registry %s", state)
+        self.state = state
+        if any(is_refusal(error) for _, error in failures):  # we would no longer learn who else was removed
+            self.members.clear()
+            self._updated()
+            await self._save()
+        self._release(list(self._callers))
+        self.tried.set()
+
+    async def _stay_joined(self, registry: Contact, record: Signed) -> None:
+        async with dial(registry) as (channel, _):
+            refresh = RegistryStub(channel).Refresh  # type: ignore[no-untyped-call]
+            due, interval = 0.0, 0.25
+            while True:
+                self._wanted.clear()
+                routine = time.monotonic() >= due
+                keep, sample = self._needs()
+                lookup = list(dict.fromkeys([*keep, *self.members] if routine else self._callers))[
+                    :MAX_LOOKUPS
+                ]
+                request = pb.RefreshRequest(
+                    registry=registry.id,
+                    record=record,
+                    join_token=self._join_token,
+                    lookup=lookup,
+                    sample=min(sample, MAX_SAMPLE) if routine else 0,
+                )
+                listing = await refresh(self._identity.sign(request), timeout=_CALL_TIMEOUT)
+                self._take(listing, lookup, keep)
+                if self.state != "joined":
+                    logger.info("registry %s: joined", registry.address)
+                self.state = "joined"
+                self._updated()
+                self._release(lookup)
+                self.tried.set()
+                if routine:
+                    # Quickly at first, since peers are often started together.
+                    interval = min(
+                        2 * interval, max(_SHORTEST_PAUSE, listing.lease_seconds / REFRESHES_A_LEASE), 600
+                    )
+                    due = time.monotonic() + interval * random.uniform(0.8, 1)
+                await self._save()
+                await asyncio.sleep(_SHORTEST_PAUSE)
+                if not self._callers:
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._wanted.wait(), due - time.monotonic())
+
+    def _take(self, listing: pb.Listing, lookup: Collection[str], keep: Collection[str]) -> None:
+        listed = {entry.id: entry for entry in listing.members[: MAX_LOOKUPS + MAX_SAMPLE]}
+        for removed in set(lookup) - listed.keys():
+            self.members.pop(removed, None)
+        for entry in listed.values():
+            with suppress(Forged):
+                self._note(entry)
+        spare = [peer_id for peer_id in self.members if peer_id not in keep]
+        for peer_id in spare[: max(0, len(spare) - MAX_SAMPLE * 2)]:
+            if peer_id not in self._callers:
+                del self.members[peer_id]
+
+    def _note(self, entry: pb.Member) -> None:
+        known = self.members.get(entry.id)
+        if known and known.signed == entry.record:
+            self.members[entry.id] = known._replace(live=entry.live)
+        elif (record := open_record(entry.record)).id == entry.id != self._identity.id:
+            # A copy, because a part of a message keeps all of it in memory.
+            self.members[entry.id] = Member(
+                record, Signed.FromString(entry.record.SerializeToString()), entry.live
+            )
+
+    def _release(self, peer_ids: Collection[str]) -> None:
+        for peer_id in peer_ids:
+            if waiting := self._callers.pop(peer_id, None):
+                waiting.set_result(None)
+
+    def _load(self) -> None:
+        with suppress(OSError, msgspec.DecodeError, DecodeError, Forged):
+            saved = self._path.read_bytes()
+            registries, listing = msgspec.msgpack.decode(saved, type=tuple[set[str], bytes])
+            if any(registry.id in registries for registry in self._registries):
+                for entry in pb.Listing.FromString(listing).members:
+                    self._note(entry)
+                self._saved = saved
+
+    async def _save(self) -> None:
+        entries = [pb.Member(id=peer_id, record=m.signed, live=True) for peer_id, m in self.members.items()]
+        registries = sorted(registry.id for registry in self._registries)
+        content = msgspec.msgpack.encode((registries, pb.Listing(members=entries).SerializeToString()))
+
+        def write() -> None:
+            with suppress(OSError), drafted(self._path) as draft:  # a full disk must not end discovery
+                draft.write_bytes(content)
+
+        if content != self._saved:
+            self._saved = content
+            await asyncio.to_thread(write)

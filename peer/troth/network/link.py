@@ -1,0 +1,172 @@
+"""The asker's side of the exchange: one stream to one witness, opened again whenever it breaks."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Sequence
+from contextlib import suppress
+
+import grpc
+
+from troth.addresses import Address, Contact
+from troth.engine.engine import Question
+from troth.errors import InvalidInput
+from troth.network.host import Host
+from troth.network.identity import Forged, Identity, PublicKey
+from troth.network.messages import MAX_IN_MESSAGE, evidence_from_wire, topic_from_wire, topic_to_wire
+from troth.network.pace import Pace
+from troth.network.transport import HANDSHAKE_TIMEOUT, NETWORK_ERRORS, describe, dial, is_refusal
+from troth.types import Connection
+from troth.v1 import exchange_pb2 as pb
+from troth.v1.exchange_pb2_grpc import ExchangeStub
+
+MAX_PENDING = 4_096
+RECOMMENDATIONS_A_SECOND = 4_000
+_SHORTEST_RETRY = 0.05
+_LONGEST_RETRY = 10.0
+
+logger = logging.getLogger("troth")
+
+
+class Link:
+    def __init__(self, identity: Identity, host: Host, witness: str, addresses: Sequence[Address]) -> None:
+        self.witness = witness
+        self.addresses = addresses
+        self.state = "connecting"
+        self.tried = asyncio.Event()
+        """Set once the first attempt to connect has ended, either way."""
+        self._detail = ""
+        self._identity = identity
+        self._host = host
+        self._attempts = 0
+        self._pending: dict[Question, asyncio.Future[None]] = {}
+        self._unsent: dict[Question, None] = {}
+        self._wanted = asyncio.Event()
+        self._pace = Pace(RECOMMENDATIONS_A_SECOND, RECOMMENDATIONS_A_SECOND)
+        self.task = asyncio.create_task(self._keep_connected())
+
+    def report(self) -> Connection:
+        return Connection(self.witness, ", ".join(map(str, self.addresses)), self.state, self._detail)
+
+    def ask(self, question: Question, deadline: float) -> "asyncio.Future[None]":
+        """Resolves once the engine has been told the answer, or that none came. Identical asks merge."""
+        if (future := self._pending.get(question)) is None:
+            loop = asyncio.get_running_loop()
+            future = self._pending[question] = loop.create_future()
+            self._unsent[question] = None
+            self._wanted.set()
+            timer = loop.call_later(
+                deadline if len(self._pending) <= MAX_PENDING else 0, self._give_up, question
+            )
+            future.add_done_callback(lambda _: timer.cancel())
+        return future
+
+    def retry_now(self) -> None:
+        self._wanted.set()
+
+    def close(self) -> None:
+        self.task.cancel()
+        self._give_up_all()
+
+    def _settle(self, question: Question) -> bool:
+        self._unsent.pop(question, None)
+        if (future := self._pending.pop(question, None)) is None:
+            return False
+        future.set_result(None)
+        return True
+
+    def _give_up(self, question: Question) -> None:
+        if self._settle(question):
+            with self._host.lock:
+                self._host.engine.unanswered(question, self._host.now())
+
+    def _give_up_all(self) -> None:
+        for question in list(self._pending):
+            self._give_up(question)
+
+    async def _keep_connected(self) -> None:
+        pause = _SHORTEST_RETRY
+        while True:
+            began = self._host.now()
+            try:
+                await self._converse()
+            except* (*NETWORK_ERRORS, InvalidInput) as errors:
+                error = next(
+                    (e for e in errors.exceptions if isinstance(e, grpc.RpcError)), errors.exceptions[0]
+                )
+                self._become("refused" if is_refusal(error) else "unreachable", describe(error))
+            self._give_up_all()
+            self._attempts += 1
+            lasted = self._host.now() - began > _LONGEST_RETRY
+            pause = _SHORTEST_RETRY if lasted else min(2 * pause, _LONGEST_RETRY)
+            self._wanted.clear()
+            await asyncio.sleep(_SHORTEST_RETRY)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wanted.wait(), pause * random.uniform(0.5, 1))
+
+    def _become(self, state: str, detail: str = "") -> None:
+        if state != self.state:
+            level = logging.INFO if state == "connected" else logging.WARNING
+            logger.log(level, "witness %s: %s", self.witness, f"{state}: {detail}" if detail else state)
+        self.state, self._detail = state, detail
+        self.tried.set()
+
+    async def _converse(self) -> None:
+        contact = Contact(self.witness, self.addresses[self._attempts % len(self.addresses)])
+        async with dial(contact) as (channel, key):
+            stream = ExchangeStub(channel).Converse()  # type: ignore[no-untyped-call]
+            async with asyncio.timeout(HANDSHAKE_TIMEOUT):
+                challenge = (await _read(stream)).challenge[:64]
+                proof = pb.Proof(asker=self._identity.id, witness=self.witness, challenge=challenge)
+                await stream.write(pb.FromAsker(proof=self._identity.sign(proof)))
+                await _read(stream)
+            self._become("connected")
+            with self._host.lock:
+                self._host.engine.reconnected(self.witness)
+            async with asyncio.TaskGroup() as both:
+                both.create_task(self._send(stream))
+                both.create_task(self._receive(stream, key, challenge))
+
+    async def _send(self, stream: "Stream") -> None:
+        while True:
+            self._wanted.clear()
+            questions, self._unsent = list(self._unsent), {}
+            for start in range(0, len(questions), MAX_IN_MESSAGE):
+                topics = [(q.context, q.subject, q.about) for q in questions[start : start + MAX_IN_MESSAGE]]
+                await stream.write(pb.FromAsker(questions=map(topic_to_wire, topics)))
+            await self._wanted.wait()
+
+    async def _receive(self, stream: "Stream", key: PublicKey, challenge: bytes) -> None:
+        newest = 0
+        while True:
+            message = await _read(stream)
+            if len(message.recommendations) > MAX_IN_MESSAGE:
+                raise Forged(f"it sent over {MAX_IN_MESSAGE} recommendations at once")
+            await self._pace.spend(len(message.recommendations) + 1 + message.ByteSize() // 1024)
+            for signed in message.recommendations:
+                word = key.open(signed, pb.Recommendation)
+                if (word.witness, word.asker, word.challenge) != (self.witness, self._identity.id, challenge):
+                    raise Forged("it sent a recommendation made for another peer or session")
+                if word.sequence <= newest:
+                    raise Forged("it replayed an older recommendation")
+                newest = word.sequence
+                self._hear(word)
+
+    def _hear(self, word: pb.Recommendation) -> None:
+        question = Question(self.witness, *topic_from_wire(word.question))
+        now = self._host.now()
+        evidence = evidence_from_wire(word, now)
+        pushed = not self._settle(question)
+        with self._host.lock:
+            if self._host.engine.hear(question, evidence, now) and pushed and question.about == "subject":
+                self._host.reconsider(question.subject, question.context)
+
+
+Stream = grpc.aio.StreamStreamCall[pb.FromAsker, pb.FromWitness]
+
+
+async def _read(stream: Stream) -> pb.FromWitness:
+    message = await stream.read()
+    if not isinstance(message, pb.FromWitness):
+        raise ConnectionResetError("it closed the stream, or sent something unreadable")
+    return message

@@ -1,0 +1,47 @@
+"""The signed records in which members say where they can be reached."""
+
+from ipaddress import ip_address
+from typing import NamedTuple
+
+from troth.addresses import Address, parse_address
+from troth.errors import InvalidInput
+from troth.network.identity import Forged, PublicKey
+from troth.v1.exchange_pb2 import Signed
+from troth.v1.registry_pb2 import PeerRecord
+
+MAX_ADDRESSES = 4
+MAX_RECORD_BYTES = 768
+MAX_LOOKUPS = 512
+MAX_SAMPLE = 64
+
+
+class Record(NamedTuple):
+    id: str
+    addresses: list[Address]
+    sequence: int
+
+
+def open_record(signed: Signed) -> Record:
+    """Raises Forged unless the record is signed by the peer that it names, and its addresses are sound."""
+    if signed.ByteSize() > MAX_RECORD_BYTES:
+        raise Forged(f"its record is over {MAX_RECORD_BYTES} bytes")
+    key = PublicKey.of_signer(signed)
+    record = key.open(signed, PeerRecord)
+    if record.id != key.id:
+        raise Forged("its record names another peer")
+    if len(record.addresses) > MAX_ADDRESSES:
+        raise Forged(f"its record has over {MAX_ADDRESSES} addresses")
+    return Record(record.id, [_dialable(text) for text in record.addresses], record.sequence)
+
+
+def _dialable(text: str) -> Address:
+    try:
+        address = parse_address(text, "address")
+        host = ip_address(address.host)
+    except InvalidInput as error:
+        raise Forged(f"in its record, {error}") from None
+    except ValueError:
+        return address  # a host name
+    if host.is_unspecified or host.is_multicast or host.is_link_local:
+        raise Forged(f"no peer can be reached at {address}")
+    return address

@@ -1,0 +1,3 @@
+from troth_registry.cli import main
+
+main()

@@ -1,0 +1,3 @@
+from troth.database import run_migrations
+
+run_migrations()

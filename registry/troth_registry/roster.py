@@ -1,0 +1,159 @@
+"""Members and join tokens, in SQLite or PostgreSQL. All state is here, so replicas can share it."""
+
+import hashlib
+import os
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import sqlalchemy as sa
+
+from troth.database import migrate, sqlite_engine, store_errors
+from troth.errors import InvalidInput, Unauthorized
+
+metadata = sa.MetaData()
+
+members = sa.Table(
+    "members",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("record", sa.LargeBinary, nullable=False),
+    # Drawn by the registry, so that no choice of key makes a member likelier to be sampled.
+    sa.Column("position", sa.Double, doc="A random place on a ring; NULL keeps it out of samples."),
+    sa.Column("lease_ends", sa.Double, nullable=False),
+    sa.Column("removed", sa.Double, doc="When. Only a token issued later lets it back in."),
+    sa.Index("members_by_position", "position"),
+)
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("digest", sa.LargeBinary, primary_key=True, doc="Reading the database yields no usable token."),
+    sa.Column("issued", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double, nullable=False),
+    sa.Column("uses", sa.Integer, nullable=False),
+)
+
+_ENTRIES = sa.select(members.c.id, members.c.record, members.c.lease_ends).where(members.c.removed.is_(None))
+_LOOKUP = _ENTRIES.where(members.c.id.in_(sa.bindparam("ids", expanding=True)))
+_RING = (
+    _ENTRIES.where(members.c.position >= sa.bindparam("start"))
+    .order_by(members.c.position)
+    .limit(sa.bindparam("size"))
+)
+_RENEW = sa.update(members).where(members.c.id == sa.bindparam("member"), members.c.removed.is_(None))
+
+
+class Entry(NamedTuple):
+    id: str
+    record: bytes
+    lease_ends: float
+
+
+class Roster:
+    def __init__(self, database: str | Path) -> None:
+        """`database` is a PostgreSQL URL or the path of a SQLite file."""
+        with store_errors("open the registry's database"):
+            self._database = (
+                sqlite_engine(database) if isinstance(database, Path) else _postgres_engine(database)
+            )
+            migrate(self._database, Path(__file__).with_name("migrations"), "the registry's database")
+        self._reader = self._database.execution_options(reading=True)
+        self.writers = 1 if isinstance(database, Path) else 4
+        """How many threads it pays to call from."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.dispose()
+
+    @contextmanager
+    def _transaction(self, *, reading: bool = False) -> Iterator[sa.Connection]:
+        with (
+            store_errors("use the registry's database"),
+            (self._reader if reading else self._database).begin() as c,
+        ):
+            yield c
+
+    def issue_token(self, now: float, lifetime: float, uses: int) -> str:
+        token = os.urandom(20).hex()
+        with self._transaction() as connection:
+            connection.execute(sa.delete(tokens).where((tokens.c.expires <= now) | (tokens.c.uses == 0)))
+            connection.execute(
+                sa.insert(tokens).values(digest=_digest(token), issued=now, expires=now + lifetime, uses=uses)
+            )
+        return token
+
+    def renew(self, entry: Entry, now: float, *, reachable: bool, token: str, open_to_all: bool) -> None:
+        """Extend a member's lease, or admit a new one. Raises Unauthorized, saying why."""
+        values = {
+            "record": entry.record,
+            "lease_ends": entry.lease_ends,
+            "position": random.random() if reachable else None,
+        }
+        with self._transaction() as connection:
+            if connection.execute(_RENEW, {"member": entry.id} | values).rowcount:
+                return
+            removed = connection.scalar(sa.select(members.c.removed).where(members.c.id == entry.id))
+            if removed is not None:
+                if not _spend(connection, token, now, issued_after=removed):
+                    raise Unauthorized("it was removed; a join token issued since then lets it back in")
+                connection.execute(sa.delete(members).where(members.c.id == entry.id))
+            elif not open_to_all and not _spend(connection, token, now, issued_after=0):
+                cause = "its join token is unknown, expired or used up" if token else "it needs a join token"
+                raise Unauthorized(f"{cause}; `troth-registry token` issues one for --join")
+            connection.execute(sa.insert(members), {"id": entry.id} | values)
+
+    def find(self, ids: Sequence[str], sample: int, now: float) -> list[Entry]:
+        """The members among `ids`, and up to `sample` live ones picked at random."""
+        with self._transaction(reading=True) as connection:
+            found = [Entry(*row) for row in connection.execute(_LOOKUP, {"ids": ids})] if ids else []
+            ring: list[Entry] = []
+            for start in (random.random(), 0.0):
+                if len(ring) < sample:
+                    ring += [
+                        Entry(*r)
+                        for r in connection.execute(_RING, {"start": start, "size": sample - len(ring)})
+                    ]
+        if lapsed := [entry.id for entry in ring if entry.lease_ends <= now]:
+            with (
+                self._transaction() as connection
+            ):  # off the ring, so that the dead cannot crowd out the living
+                gone = members.c.id.in_(lapsed) & (members.c.lease_ends <= now)
+                connection.execute(sa.update(members).where(gone).values(position=None))
+        return list({entry.id: entry for entry in found + [e for e in ring if e.lease_ends > now]}.values())
+
+    def everyone(self) -> list[Entry]:
+        with self._transaction(reading=True) as connection:
+            return [Entry(*row) for row in connection.execute(_ENTRIES.order_by(members.c.id))]
+
+    def remove(self, peer_id: str, now: float) -> None:
+        with self._transaction() as connection:
+            if not connection.execute(_RENEW, {"member": peer_id, "removed": now, "position": None}).rowcount:
+                raise InvalidInput(f"{peer_id} is not a member")
+
+
+def _spend(connection: sa.Connection, token: str, now: float, issued_after: float) -> bool:
+    """One statement, so that two replicas cannot both take a token's last use."""
+    usable = (tokens.c.uses > 0) & (tokens.c.expires > now) & (tokens.c.issued > issued_after)
+    spend = sa.update(tokens).where(tokens.c.digest == _digest(token), usable).values(uses=tokens.c.uses - 1)
+    return connection.execute(spend).rowcount == 1
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.strip().encode()).digest()
+
+
+def _postgres_engine(url: str) -> sa.Engine:
+    scheme, _, rest = url.partition("://")
+    if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
+        raise InvalidInput("--database must be a URL such as postgresql://user:password@host/name")
+    try:
+        return sa.create_engine(
+            f"postgresql+psycopg://{rest}", pool_pre_ping=True, connect_args={"connect_timeout": 5}
+        )
+    except ImportError:
+        raise InvalidInput("PostgreSQL needs Troth's `postgres` extra, which is not installed") from None

@@ -1,0 +1,87 @@
+"""The registry's gRPC door."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+
+import grpc
+
+from troth.addresses import Address, parse_id
+from troth.errors import InvalidInput, StoreError, Unauthorized
+from troth.network.identity import Forged, Identity, PublicKey
+from troth.network.records import MAX_LOOKUPS, MAX_SAMPLE, open_record
+from troth.network.transport import secure_server
+from troth.v1 import registry_pb2 as pb
+from troth.v1.exchange_pb2 import Signed
+from troth.v1.registry_pb2_grpc import add_RegistryServicer_to_server
+from troth_registry.roster import Entry, Roster
+
+MAX_WAITING = 1_000
+
+logger = logging.getLogger("troth")
+
+
+class Registry:
+    def __init__(self, identity: Identity, roster: Roster, lease: float, *, open_to_all: bool) -> None:
+        self._identity = identity
+        self._roster = roster
+        self._lease = lease
+        self._open_to_all = open_to_all
+        self._threads = ThreadPoolExecutor(roster.writers, "troth-registry")
+        self._waiting = 0
+
+    @asynccontextmanager
+    async def serving(self, listen: Address) -> AsyncIterator[Address]:
+        server, address = secure_server(self._identity, listen)
+        add_RegistryServicer_to_server(self, server)  # type: ignore[no-untyped-call]
+        await server.start()
+        try:
+            yield address
+        finally:
+            await server.stop(2)
+            self._threads.shutdown()
+
+    async def Refresh(self, signed: Signed, call: grpc.aio.ServicerContext[Signed, pb.Listing]) -> pb.Listing:
+        if self._waiting >= MAX_WAITING:
+            await call.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "it is overloaded")
+        self._waiting += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, self.refresh, signed)
+        except (Forged, InvalidInput) as error:
+            await call.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        except Unauthorized as error:
+            await call.abort(grpc.StatusCode.PERMISSION_DENIED, str(error))
+        except StoreError as error:
+            logger.error("%s", error)
+            await call.abort(grpc.StatusCode.UNAVAILABLE, "it cannot use its database")
+        finally:
+            self._waiting -= 1
+
+    def refresh(self, signed: Signed) -> pb.Listing:
+        key = PublicKey.of_signer(signed)
+        request = key.open(signed, pb.RefreshRequest)
+        record = open_record(request.record)
+        if request.registry != self._identity.id or record.id != key.id:
+            raise Forged("the request was made for another registry, or carries another peer's record")
+        if len(request.lookup) > MAX_LOOKUPS or request.sample > MAX_SAMPLE:
+            raise InvalidInput(
+                f"a request may look up {MAX_LOOKUPS} members and sample {MAX_SAMPLE}, at most"
+            )
+        lookup = [parse_id(peer_id, "lookup") for peer_id in request.lookup]
+
+        now = time.time()
+        self._roster.renew(
+            Entry(key.id, request.record.SerializeToString(), now + self._lease),
+            now,
+            reachable=bool(record.addresses),
+            token=request.join_token,
+            open_to_all=self._open_to_all,
+        )
+        found = [
+            pb.Member(id=entry.id, record=Signed.FromString(entry.record), live=entry.lease_ends > now)
+            for entry in self._roster.find(lookup, request.sample, now)
+        ]
+        return pb.Listing(members=found, lease_seconds=self._lease)
