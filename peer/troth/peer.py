@@ -237,7 +237,7 @@ class PeerCore(Parts):
             with self.lock:
                 now = self.now()
                 decisions = [
-                    self.engine.decide(subject, context, now)
+                    self.engine.decide(subject, context, now, counted=False)
                     for subject in subjects[start : start + _AT_ONCE]
                 ]
             for decision in decisions:

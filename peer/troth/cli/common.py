@@ -1,5 +1,6 @@
 """What every command shares: options, output and the handling of errors."""
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -67,6 +68,8 @@ def run(app: typer.Typer, name: str) -> None:
     ) -> None:
         pass
 
+    # gRPC's core would repeat the errors that we report, and log every stranger's bad handshake.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:
         app(prog_name=name)
     except (TrothError, OSError) as error:
