@@ -40,6 +40,7 @@ class Layout:
     positions: dict[str, int]
     """Where each wanted column is. An optional column that the file lacks is left out."""
     lines_before_rows: int
+    has_header: bool = True
 
 
 @dataclass(slots=True)
@@ -189,7 +190,7 @@ def _layout_without_header(
     )
     names = [column.name for column in columns]
     positions = {name: position for position, name in enumerate(names)}
-    return Layout(first.file, separator, names, positions, first.lines_before_rows - 1)
+    return Layout(first.file, separator, names, positions, first.lines_before_rows - 1, has_header=False)
 
 
 def _sample(head: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -1,0 +1,98 @@
+"""Engines driven as a live peer drives its own: the lab only delivers outcomes and performs asks."""
+
+from collections.abc import Iterable
+
+from troth.engine.engine import Ask, Engine, Question
+from troth.engine.events import Observed
+from troth.engine.policy import Policies, Policy
+from troth.lab.witnesses import Judges, Verdict, Witnesses
+from troth.models.beta import confidence
+from troth.models.evidence import Evidence
+from troth.types import Kind
+from troth.values import DEFAULT_CONTEXT
+
+STRATEGIES = ("everyone", "pomdp", "confidence", "never")
+TRAVOS_CONFIDENCE = 0.95
+
+
+def hear_all(
+    engine: Engine, subject: str, context: str, answers: Iterable[tuple[str, Evidence]], now: float
+) -> None:
+    """Ask these witnesses, whatever the planner would do."""
+    for witness, evidence in answers:
+        question = Question(witness, context, subject)
+        engine.expect(question, now)
+        engine.hear(question, evidence, now)
+
+
+def record(
+    engine: Engine,
+    subject: str,
+    context: str,
+    value: float,
+    now: float,
+    weight: float = 1.0,
+    kind: Kind = "rated",
+) -> None:
+    heard = engine.scoring(subject, context, now) if kind == "rated" else ()
+    engine.apply(Observed(now, context, subject, value, weight, kind, heard))
+
+
+class Peers(Judges):
+    """One engine for each honest observer. No witness is named, so each starts unproven."""
+
+    def __init__(self, witnesses: Witnesses, policy: Policy, strategy: str) -> None:
+        self._witnesses = witnesses
+        self._strategy = strategy
+        world = witnesses.world
+        self._engines = [Engine(Policies(policy), seed=world.seed) for _ in world.observers]
+        self._numbers: dict[str, int] = {}
+
+    def begin_round(self) -> None:
+        numbers = {name: number for number, name in enumerate(sorted(self._witnesses.names))}
+        if numbers.keys() == self._numbers.keys():
+            return
+        for own_name, engine in zip(self._witnesses.world.observers, self._engines, strict=True):
+            for name in self._numbers.keys() - numbers.keys():
+                engine.remove_witness(name)
+            # In order of name, so that a witness's place says nothing of its honesty.
+            for name in numbers:
+                if name != own_name and self._strategy == "pomdp":
+                    engine.add_witness(name)
+        self._numbers = dict(sorted((name, number) for number, name in enumerate(self._witnesses.names)))
+
+    def judge(self, observer: int, subject: str, now: float) -> Verdict:
+        engine, asks = self._engines[observer], 0
+        if self._strategy == "pomdp":
+            while isinstance(decision := engine.check(subject, DEFAULT_CONTEXT, now), Ask):
+                asks += len(decision.questions)
+                for question in decision.questions:
+                    engine.hear(question, self._answer(question), now)
+            return Verdict(decision.trust, decision.allow, asks)
+        if self._asks_everyone(engine, subject):
+            asks = self._ask_everyone(observer, subject, now)
+        decision = engine.decide(subject, DEFAULT_CONTEXT, now)
+        return Verdict(decision.trust, decision.allow, asks)
+
+    def learn(self, observer: int, subject: str, outcome: float, now: float) -> None:
+        record(self._engines[observer], subject, DEFAULT_CONTEXT, outcome, now)
+
+    def _answer(self, question: Question) -> Evidence:
+        if question.about != "subject":
+            return self._engines[0].recommend("", question.context, question.subject, question.about, 0)
+        return self._witnesses.tell(self._numbers[question.witness], question.subject)
+
+    def _asks_everyone(self, engine: Engine, subject: str) -> bool:
+        if self._strategy == "confidence":
+            own = engine.evidence(subject, DEFAULT_CONTEXT)
+            return confidence(own.good + 1, own.bad + 1) < TRAVOS_CONFIDENCE
+        return self._strategy == "everyone"
+
+    def _ask_everyone(self, observer: int, subject: str, now: float) -> int:
+        answers = [
+            (name, evidence)
+            for name, number in self._numbers.items()
+            if number != observer and (evidence := self._witnesses.tell(number, subject)).count
+        ]
+        hear_all(self._engines[observer], subject, DEFAULT_CONTEXT, answers, now)
+        return len(self._numbers) - 1
