@@ -104,7 +104,7 @@ def _show_rates(rates: "list[BaseRate]") -> None:
     if rates:
         print_table(
             ("subject", "base rate", "vouchers", "bad links"),
-            [(rate.subject, rate.base_rate, rate.vouchers, rate.bad_links) for rate in rates[:_ROWS_SHOWN]],
+            [(r.subject, r.base_rate or "removed", r.vouchers, r.bad_links) for r in rates[:_ROWS_SHOWN]],
         )
     if len(rates) > _ROWS_SHOWN:
         say("--json lists them all.")

@@ -106,11 +106,18 @@ class Strategy:
             if self.responses[-1:] != [best]:
                 self.responses.append(best)
                 self.thresholds.append(start)
+        starts = zip(self.responses, self.thresholds, strict=True)
+        self.wariest, self.break_even = next((pair for pair in starts if pair[0] != DENY), (DENY, 1.0))
+        """The first response short of denial, and the trust at which it becomes best."""
         del self.thresholds[0]
 
     def best(self, trust: float) -> str:
         """The response of highest expected utility. On a threshold, the more wary one."""
         return self.responses[bisect_left(self.thresholds, trust)]
+
+    def admits(self, trust: float, strength: float) -> bool:
+        """Whether any response beats denial. With `break_even`, it stands in for the planner."""
+        return self.best(trust) != DENY
 
     def utilities(self, trust: float) -> dict[str, float]:
         return {name: low + trust * (high - low) for name, (low, high) in self._lines.items()}

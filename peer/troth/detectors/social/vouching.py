@@ -33,7 +33,8 @@ TRUST_TO_VOUCH = 0.7
 @dataclass(frozen=True)
 class BaseRate:
     subject: str
-    base_rate: float
+    base_rate: float | None
+    """None when no link counts, and it is a stranger like any other."""
     vouchers: int
     bad_links: int
 
@@ -49,10 +50,17 @@ def base_rates(graph: Graph, stranger: float = 0.5) -> list[BaseRate]:
     shares = good * FULL_VOUCHES / np.maximum(graph.claims @ hidden, FULL_VOUCHES)
     bad_links = graph.claims @ bad
     evidence = (shares @ graph.claims) * society.evidence(1.0) + bad_links * society.evidence(0.0)
-    rates = expit(logit(np.clip(stranger, 1e-6, 1 - 1e-6)) + evidence)
-    rates = np.where(evidence, rates, stranger).clip(min(LOWEST_RATE, stranger), max(HIGHEST_RATE, stranger))
+    # A stranger's rate drifts, and a rate once set does not. Starting no higher than even odds keeps
+    # a claim from locking in good times, and starting no lower keeps a vouch from locking in bad ones.
+    start = np.where(vouchers, max(stranger, 0.5), min(stranger, 0.5)).clip(1e-6, 1 - 1e-6)
+    rates = expit(logit(start) + evidence).clip(min(LOWEST_RATE, stranger), max(HIGHEST_RATE, stranger))
     return [
-        BaseRate(graph.names[node], float(rates[node]), int(vouchers[node]), int(bad_links[node]))
+        BaseRate(
+            graph.names[node],
+            float(rates[node]) if vouchers[node] or bad_links[node] else None,
+            int(vouchers[node]),
+            int(bad_links[node]),
+        )
         for node in np.flatnonzero(hidden * (graph.friends @ (good + bad)))
     ]
 
@@ -71,12 +79,13 @@ def record_base_rates(peer: Client, graph: Graph, context: str = DEFAULT_CONTEXT
                 "nobody is in good or bad standing in this context yet: give a file of known values"
             )
     stranger = peer.explain(f"stranger-{secrets.token_hex(8)}", context).base_rate
+
+    def falls(rate: BaseRate) -> bool:
+        proposed = stranger if rate.base_rate is None else rate.base_rate
+        return proposed < peer.explain(rate.subject, context).base_rate - 1e-6
+
     # Without a vouch a rate may only fall. Otherwise a claim could replace a low one with a milder one.
-    changes = [
-        rate
-        for rate in base_rates(graph, stranger)
-        if rate.vouchers or rate.base_rate < peer.explain(rate.subject, context).base_rate - 1e-9
-    ]
+    changes = [rate for rate in base_rates(graph, stranger) if rate.vouchers or falls(rate)]
     for start in range(0, len(changes), MAX_BATCH):
         peer.set_priors(Prior(r.subject, r.base_rate, context) for r in changes[start : start + MAX_BATCH])
     return changes
