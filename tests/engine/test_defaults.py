@@ -91,7 +91,7 @@ def test_mostly_good_newcomers_are_rarely_denied_at_the_lowest_base_rate():
     for number in range(1500):
         peer.record(f"bad-{number}", 0)
         denied += not all(peer.deal(f"s{number}", rng.random() < 0.95) for _ in range(20))
-    assert denied < 0.01 * 1500
+    assert denied < 0.003 * 1500
 
 
 @pytest.mark.parametrize(

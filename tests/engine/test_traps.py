@@ -58,7 +58,7 @@ def test_unproven_words_alone_never_deny_a_stranger(liars):
 
 def test_one_unproven_word_does_not_tip_a_doubtful_record():
     peer = Harness(None, {"liar": says(BLAME)})
-    peer.record("s", 0, 1, 0)
+    peer.record("s", 0, 0)
     peer.hear_all("s")
     assert peer.check("s").allow
 

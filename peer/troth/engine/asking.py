@@ -90,7 +90,7 @@ class Shortlist:
         turn: int,
         now: float,
     ) -> None:
-        self.roster_revision, self.model_revision = roster.revision, model.revision
+        self.lineup, self.model_revision = roster.lineup, model.revision
         self.until = now + _RERANK_SECONDS
         self.turn = turn
         self.resting = False
@@ -108,7 +108,7 @@ class Shortlist:
                 continue
             reliability, lately = model.reliability(witness), (tallies.get(witness) or Tally()).lately
             knows = 0.9 if lately > 0.7 else 0.5 if lately > 0.25 else 0.15
-            offer = Offer(knows, round(reliability * ANSWER_WORTH))
+            offer = Offer(knows, int(reliability * ANSWER_WORTH))
             candidate = Candidate(witness, offer, reliability >= _RELIABLE, witness in model.named)
             ranked.append((candidate.reliable, reliability * knows, candidate))
         ranked.sort(key=lambda row: row[:2], reverse=True)
@@ -151,10 +151,10 @@ class Shortlist:
         unproven = unasked[len(reliable) :]
         reliable_so_far = self.reliable - len(reliable)
         on_trial = unproven[: max(ON_TRIAL - (so_far - reliable_so_far), 0)]
-        stake = policy.loss * 2 / (2 + at.outcomes) if at.outcomes < _OWN_SETTLES else 0.0
+        stake = policy.loss if at.outcomes < _OWN_SETTLES else 0.0
         chosen: list[Candidate] = []
 
-        rated = self.rate(at, reliable + on_trial, planner, policy)
+        rated = self.rate(at, reliable or on_trial, planner, policy)
         best, gain = max(rated, key=lambda pair: pair[1], default=(None, 0.0))
         if best and (gain > 1e-9 or (at.limited and policy.gain * best.offer.knows > policy.ask_cost)):
             # There is time for few rounds, so those who would likely be asked next are asked now.
@@ -164,10 +164,10 @@ class Shortlist:
                     break
                 chosen.append(candidate)
                 unanswered *= 1 - candidate.offer.knows
-        if WARNING_WORTH * stake > policy.ask_cost:
+        if WARNING_WORTH * stake * 2 / (2 + at.outcomes) > policy.ask_cost:
             named = [candidate for candidate in reliable if candidate.named]
             chosen += named[: max(PER_ROUND - reliable_so_far, 0)]
         if planner.admits(at.trust, at.strength):
-            learning = LEARNING_WORTH * stake / (1 + self.reliable / 3)
+            learning = LEARNING_WORTH * stake / (1 + at.outcomes) ** 2 / (1 + self.reliable / 3)
             chosen += [each for each in on_trial if learning * each.offer.knows > policy.ask_cost]
         return list(dict.fromkeys(candidate.witness for candidate in chosen))

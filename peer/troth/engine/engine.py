@@ -50,7 +50,7 @@ class Engine:
     def configure(self, policies: Policies) -> None:
         """Take new policies. A context with evidence keeps its model: that takes a new engine and the log."""
         self._memory.configure(policies)
-        self._roster.revision += 1
+        self._roster.revise()
 
     # The log
 
@@ -86,7 +86,7 @@ class Engine:
         if (blocked := memory.restore(chunks)) is None:
             return False
         self._memory = memory
-        self._roster.revision += 1
+        self._roster.revise()
         for witness in self._roster.blocked.symmetric_difference(blocked):
             self._roster.block(witness, witness in blocked)
         return True

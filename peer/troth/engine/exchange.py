@@ -80,7 +80,7 @@ class Exchange:
         if (
             old is not None
             and now < old.until
-            and old.roster_revision == self.roster.revision
+            and old.lineup == self.roster.lineup
             and old.model_revision == context.model.revision
         ):
             return old

@@ -53,13 +53,13 @@ class Planner:
             return True
         if strength >= self._depth:
             return False
-        level = int(strength)
+        level = int(strength) if strength > 2 else 2
         least = self._least[level]
         return trust >= least + (strength - level) * (self._least[level + 1] - least)
 
     def transact(self, trust: float, strength: float) -> float:
         """The value of dealing now, and again for as long as that pays. Declining is worth 0."""
-        level = min(int(strength), self._depth)
+        level = min(max(int(strength), 2), self._depth)
         low, high = (self._at(trust, at) for at in (level, level + 1))
         return float(low + min(strength - level, 1) * (high - low))
 

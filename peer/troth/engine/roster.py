@@ -27,10 +27,16 @@ class Roster:
         self.members: dict[str, Witness] = {}
         self.blocked: set[str] = set()
         self.revision = 0
-        """Changes whenever whom to ask, or whose word counts, may have."""
+        """Changes when a held word may have stopped counting, or become worth asking for again."""
+        self.lineup = 0
+        """Changes with `revision`, and whenever who can be asked does."""
         self._rate = asks_per_second
         self._burst = self._asks = max(asks_per_second * BURST_SECONDS, 1.0) if asks_per_second else 0.0
         self._asks_at = -math.inf
+
+    def revise(self) -> None:
+        self.revision += 1
+        self.lineup += 1
 
     def entry(self, witness: str) -> Witness:
         if (entry := self.known.get(witness)) is None:
@@ -40,7 +46,7 @@ class Roster:
     def add(self, witness: str) -> None:
         if witness not in self.members:
             self.members[witness] = self.entry(witness)
-            self.revision += 1
+            self.lineup += 1
 
     def remove(self, witness: str) -> None:
         self._disown(witness)
@@ -57,7 +63,7 @@ class Roster:
     def reconnected(self, witness: str) -> None:
         if entry := self.known.get(witness):
             entry.session += 1
-            self.revision += 1
+            self.revise()
             if not entry.muted:
                 entry.misses, entry.rests_until = 0, -math.inf
 
@@ -66,7 +72,7 @@ class Roster:
         if now >= entry.rests_until:
             entry.rests_until = now + min(FIRST_REST * 2 ** min(entry.misses, 16), LONGEST_REST)
             entry.misses += 1
-            self.revision += 1
+            self.lineup += 1
 
     def mute(self, entry: Witness, now: float) -> None:
         self._disown(entry.id)
@@ -84,4 +90,4 @@ class Roster:
     def _disown(self, witness: str) -> None:
         if entry := self.known.get(witness):
             entry.session = entry.believed_from = entry.session + 1
-            self.revision += 1
+            self.revise()

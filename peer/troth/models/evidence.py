@@ -172,7 +172,7 @@ def shift(fast_good: float, fast_bad: float, slow_good: float, slow_bad: float) 
 
 
 def _poor(fast_good: float, fast_bad: float, slow_good: float, slow_bad: float) -> bool:
-    return slow_bad >= 1.4 + (slow_good + slow_bad) / 4 or fast_bad >= 2 + fast_good
+    return slow_bad >= 1.8 + (slow_good + slow_bad) / 4 or fast_bad >= 2 + fast_good
 
 
 NOTHING = Evidence()

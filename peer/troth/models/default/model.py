@@ -15,6 +15,8 @@ from troth.models.evidence import Evidence, Recommendation
 
 HALF_WEIGHT_AGE = 90 * 86400.0
 """Own evidence counts half once the subject has not been met for this long."""
+EXCUSED = 0.7
+"""How much of one bad outcome admission overlooks. Without it, bad luck denies 1 good newcomer in 200."""
 
 
 class DefaultModel(Model):
@@ -57,15 +59,17 @@ class DefaultModel(Model):
             if (fast := own.fast_good + own.fast_bad) > 0:
                 expected = good + state.own_blend.share * (own.fast_good / fast * amount - good)
 
-        strength = admission_strength = amount + 2
+        strength = amount + 2
+        admission_strength = strength - EXCUSED * (bad if bad < 1 else 1)
         admitted = good + 2 * rates.admission
         if pooled is not None:
             quality = pooled.quality + state.hearsay_blend.share * (pooled.recent_quality - pooled.quality)
-            worth = pooled.amount / _conflict(good, amount, quality)
+            worth = pooled.amount / _conflict(good, amount, quality) if amount else pooled.amount
             expected += worth * quality
             strength += worth
-            quality = pooled.admission_quality
-            worth = pooled.admission_amount / _conflict(good, amount, quality)
+            quality, worth = pooled.admission_quality, pooled.admission_amount
+            if amount:
+                worth /= _conflict(good, amount, quality)
             admitted += worth * quality
             admission_strength += worth
         return Judgement(
@@ -133,9 +137,7 @@ class DefaultModel(Model):
 
 
 def _conflict(good: float, amount: float, quality: float) -> float:
-    """What hearsay is divided by: 1 where own evidence is absent or agrees, and steeply more where not."""
-    if amount <= 0:
-        return 1.0
+    """What hearsay is divided by: 1 where own evidence agrees, and steeply more where not."""
     gap = good / amount - quality
     surprise = amount * gap * gap
     # Praise may be stale or bought, so it does still less against bad outcomes of our own.

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 STARTING_RATE = 0.8
 ADMISSION_FLOOR = 0.7
-"""However many newcomers were bad, the next is admitted, and survives one unlucky outcome.
+"""However many newcomers were bad, the next is admitted, and survives an unlucky start.
 
 The ceiling is STARTING_RATE, the default tolerance, so a fresh identity never ranks above an honest record.
 """

@@ -20,6 +20,8 @@ MOST_LOST = 1.5
 _KEEPS_PROOF = 1.0
 _HOVER = 0.4
 _WORTHLESS = -2.5
+_WORST_START = -2.0
+_TRIAL_SUBJECTS = 3
 _LOSS_FACTOR = 1.5
 _SCORE_KEPT = 0.99
 _PROOFS_PER_SUBJECT = 0.5
@@ -121,8 +123,9 @@ class Witnesses:
             standing.subjects += 1
             rest = TOP_SCORE if named else 0.0
             standing.score = rest + (standing.score - rest) * _SCORE_KEPT
-            if standing.subjects <= 3 and not named:
-                scores.newcomer = min(scores.newcomer + 0.05 * (step - scores.newcomer), 0.0)
+            if standing.subjects <= _TRIAL_SUBJECTS and not named:
+                drift = 0.05 * (_TRIAL_SUBJECTS * step - scores.newcomer)
+                scores.newcomer = min(max(scores.newcomer + drift, _WORST_START), 0.0)
         standing.score = min(max(standing.score + step, BOTTOM_SCORE), TOP_SCORE)
         standing.peak = max(standing.score, standing.peak - max(step, 0.0))
         return witness, standing
@@ -184,4 +187,4 @@ def _weight(standing: Standing, proven: bool) -> float:
 def _unproven_weight(score: float) -> float:
     if score <= _WORTHLESS:
         return 0.0
-    return 0.02 if score < -1.5 else 0.05 if score < -0.5 else 0.1 if score < 1 else 0.2
+    return 0.005 if score < -1.5 else 0.03 if score < -0.5 else 0.1 if score < 1 else 0.15
