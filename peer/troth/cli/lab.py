@@ -11,6 +11,7 @@ import typer
 from troth.cli.common import Json, print_json, print_table, say
 from troth.errors import InvalidInput
 
+CORES = min(os.cpu_count() or 1, 8)
 SIMULATED_MODELS = ("default", "brs", "brs-filtered", "travos", "blade", "eigentrust", "storj", "lighthouse")
 
 Models = Annotated[
@@ -21,6 +22,7 @@ Models = Annotated[
         help="A model, such as travos, brs:forgetting=0.9 or file.py:Class. Repeat it to compare several.",
     ),
 ]
+Jobs = Annotated[int, typer.Option(min=1, max=256, help="How many processes may share the work.")]
 Report = Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write one page with plots.")]
 
 
@@ -39,6 +41,7 @@ def replay(
             metavar="WORST:BEST", help="The range of the ratings, such as 1:5 for stars; or signed."
         ),
     ] = None,
+    jobs: Jobs = CORES,
     json: Json = False,
 ) -> None:
     """Run a history of outcomes through the engine, and score each model's predictions."""
@@ -55,7 +58,7 @@ def replay(
         check_report(report, [file, predictions or file])
     history = read_history(file, scale)
     with _progress("Replaying", len(history.entries) * len(models)) as advance:
-        run = replay_history(history, models, advance)
+        run = replay_history(history, models, jobs=jobs, advance=advance)
     if predictions:
         write_predictions(predictions, history, run)
     if report:
@@ -94,9 +97,7 @@ def simulate(
     rounds: Annotated[
         int, typer.Option(help="Rounds, in each of which every observer meets a subject.")
     ] = 100,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, max=256, help="Processes; by default, one a core, up to 8.")
-    ] = None,
+    jobs: Jobs = CORES,
     report: Report = None,
     json: Json = False,
 ) -> None:
@@ -125,7 +126,6 @@ def simulate(
         check_report(report)
     numbers = range(seed, seed + seeds)
     with _progress("Simulating", len(attacks) * seeds) as advance:
-        jobs = jobs or min(os.cpu_count() or 1, 8)
         results = simulation.simulate(contenders, attacks, numbers, size, jobs=jobs, advance=advance)
     if report:
         views.write_simulation_report(report, results, size, numbers)

@@ -7,7 +7,7 @@ from troth.engine.events import Observed
 from troth.engine.policy import Policies, Policy
 from troth.lab.witnesses import Judges, Verdict, Witnesses
 from troth.models.beta import confidence
-from troth.models.evidence import Evidence
+from troth.models.evidence import NOTHING, Evidence
 from troth.types import Kind
 from troth.values import DEFAULT_CONTEXT
 
@@ -47,19 +47,21 @@ class Peers(Judges):
         world = witnesses.world
         self._engines = [Engine(Policies(policy), seed=world.seed) for _ in world.observers]
         self._numbers: dict[str, int] = {}
+        self._paid_until: dict[tuple[int, str], float] = {}
 
     def begin_round(self) -> None:
-        numbers = {name: number for number, name in enumerate(sorted(self._witnesses.names))}
-        if numbers.keys() == self._numbers.keys():
-            return
+        # In order of name, so that a witness's place says nothing of its honesty.
+        numbers = dict(sorted((name, number) for number, name in enumerate(self._witnesses.names)))
+        gone = [name for name in self._numbers if name not in numbers]
+        new = [name for name in numbers if name not in self._numbers]
         for own_name, engine in zip(self._witnesses.world.observers, self._engines, strict=True):
-            for name in self._numbers.keys() - numbers.keys():
+            for name in gone:
                 engine.remove_witness(name)
-            # In order of name, so that a witness's place says nothing of its honesty.
-            for name in numbers:
-                if name != own_name and self._strategy == "pomdp":
+            # Only the planner needs to know who could be asked.
+            for name in new if self._strategy == "pomdp" else ():
+                if name != own_name:
                     engine.add_witness(name)
-        self._numbers = dict(sorted((name, number) for number, name in enumerate(self._witnesses.names)))
+        self._numbers = numbers
 
     def judge(self, observer: int, subject: str, now: float) -> Verdict:
         engine, asks = self._engines[observer], 0
@@ -79,7 +81,7 @@ class Peers(Judges):
 
     def _answer(self, question: Question) -> Evidence:
         if question.about != "subject":
-            return self._engines[0].recommend("", question.context, question.subject, question.about, 0)
+            return NOTHING
         return self._witnesses.tell(self._numbers[question.witness], question.subject)
 
     def _asks_everyone(self, engine: Engine, subject: str) -> bool:
@@ -95,4 +97,8 @@ class Peers(Judges):
             if number != observer and (evidence := self._witnesses.tell(number, subject)).count
         ]
         hear_all(self._engines[observer], subject, DEFAULT_CONTEXT, answers, now)
+        # The planner does not pay again for answers that it still holds, so neither does its rival.
+        if now < self._paid_until.get((observer, subject), now):
+            return 0
+        self._paid_until[observer, subject] = now + self._engines[observer].limits.recommendation_ttl
         return len(self._numbers) - 1

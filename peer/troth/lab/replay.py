@@ -1,30 +1,20 @@
-"""Replaying a history: one engine for each observer, with every other observer as an unproven witness."""
+"""Replaying a history, scoring the predictions and writing them out."""
 
-import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from troth.engine.engine import Engine
-from troth.engine.policy import Policies, Policy
 from troth.errors import InvalidInput
-from troth.files.history import Entry, History
+from troth.files.history import History
 from troth.files.output import write_table
 from troth.lab.baselines import BASELINES
-from troth.lab.peers import hear_all, record
+from troth.lab.predicting import in_time_order, predict
 from troth.lab.scores import Floats, Scores, score
 from troth.models.catalog import parse_model
-from troth.models.evidence import Evidence
-from troth.values import canonical_subject
-
-_ROWS_PER_ADVANCE = 200
 
 
 class ModelScores(Struct, frozen=True):
@@ -58,15 +48,6 @@ class Replay:
     """Of the scored rows."""
 
 
-class _Step(NamedTuple):
-    time: float
-    observer: str
-    context: str
-    subject: str
-    place: int
-    repeated: bool
-
-
 def check_models(specs: Iterable[str]) -> list[str]:
     """The distinct specs, once each is known to name a model."""
     models = list(dict.fromkeys(spec.strip() for spec in specs))
@@ -78,14 +59,16 @@ def check_models(specs: Iterable[str]) -> list[str]:
 
 
 def replay_history(
-    history: History, models: Sequence[str], advance: Callable[[int], object] = lambda rows: None
+    history: History,
+    models: Sequence[str],
+    *,
+    jobs: int = 1,
+    advance: Callable[[int], object] = lambda rows: None,
 ) -> Replay:
     entries = history.entries
     file = entries[0].row.layout.file
-    steps = _steps(entries)
-    scored = np.array(
-        [s.place for s in steps if entries[s.place].kind == "rated" and not s.repeated], np.intp
-    )
+    steps = in_time_order(entries)
+    scored = np.array([step.place for step in steps if step.kind == "rated"], np.intp)
     if not len(scored):
         raise InvalidInput(f"{file} has nothing to predict: every outcome is unreachable or own_fault")
     outcomes = np.array([entries[place].value for place in scored])
@@ -93,9 +76,10 @@ def replay_history(
 
     trust, results = {}, []
     for model in models:
-        started = time.process_time()
-        trust[model] = _predict(entries, steps, model, advance)
-        seconds = time.process_time() - started
+        trust[model], seconds = predict(steps, model, jobs, advance)
+        for entry, value in zip(entries, trust[model], strict=True):
+            if not 0 <= value <= 1:
+                raise entry.row.error(f"model {model} gave a trust of {value}, which is not from 0 to 1")
         predicted = trust[model][scored]
         later = score(predicted[half:], outcomes[half:])
         results.append(ModelScores(model, score(predicted, outcomes), later, seconds))
@@ -128,51 +112,3 @@ def write_predictions(path: str | Path, history: History, run: Replay) -> None:
         for entry, *trusts in zip(history.entries, *run.trust.values(), strict=True)
     )
     write_table(path, header + added, rows)
-
-
-def _steps(entries: Sequence[Entry]) -> list[_Step]:
-    """The rows in order of time. Rows of one time keep the file's order."""
-    steps, ids = [], set()
-    for place in sorted(range(len(entries)), key=lambda place: entries[place].time or 0.0):
-        entry = entries[place]
-        subject = canonical_subject(entry.subject)
-        key = (entry.observer, entry.context, subject, entry.id)
-        steps.append(_Step(entry.time or 0.0, entry.observer, entry.context, subject, place, key in ids))
-        if entry.id is not None:
-            ids.add(key)
-    return steps
-
-
-def _predict(
-    entries: Sequence[Entry], steps: Sequence[_Step], model: str, advance: Callable[[int], object]
-) -> Floats:
-    policies = Policies(Policy(model=model))
-    engines: dict[str, Engine] = {}
-    rows_left = Counter(step.observer for step in steps)
-    # Who has something to say of each subject, so that a row costs nothing for the observers who do not.
-    known: dict[tuple[str, str], dict[str, Evidence]] = {}
-    trust = np.empty(len(entries))
-    done = 0
-    for now, group in groupby(steps, key=lambda step: step.time):
-        together = list(group)
-        for _, observer, context, subject, place, _ in together:
-            engine = engines.get(observer) or engines.setdefault(observer, Engine(policies))
-            said = known.get((context, subject), {})
-            hear_all(engine, subject, context, (word for word in said.items() if word[0] != observer), now)
-            trust[place] = engine.estimate(subject, context, now).trust
-            if not 0 <= trust[place] <= 1:
-                raise entries[place].row.error(f"model {model} gave a trust of {trust[place]}, not 0 to 1")
-            done += 1
-            if done % _ROWS_PER_ADVANCE == 0:
-                advance(_ROWS_PER_ADVANCE)
-        for _, observer, context, subject, place, repeated in together:
-            engine, entry = engines[observer], entries[place]
-            if not repeated:
-                record(engine, subject, context, entry.value, now, entry.weight, entry.kind)
-                if entry.kind == "rated":
-                    known.setdefault((context, subject), {})[observer] = engine.evidence(subject, context)
-            rows_left[observer] -= 1
-            if not rows_left[observer]:
-                del engines[observer]
-    advance(done % _ROWS_PER_ADVANCE)
-    return trust

@@ -3,11 +3,9 @@
 For tuning, `mean_errors("default:some=0.5", seeds=range(100, 103))` gives the error on each attack.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing import get_context
 from statistics import fmean
 from typing import NamedTuple
 
@@ -17,6 +15,7 @@ from troth.engine.policy import Policy
 from troth.errors import InvalidInput
 from troth.lab.attacks import ATTACKS, attack_named, build_world
 from troth.lab.baselines import BASELINES, Baseline
+from troth.lab.parallel import spread
 from troth.lab.peers import STRATEGIES, Peers
 from troth.lab.scores import Interval, interval
 from troth.lab.witnesses import Judges, Witnesses
@@ -133,7 +132,9 @@ def simulate(
     attacks, seeds = list(dict.fromkeys(map(attack_named, attacks))), list(seeds)
     worlds = [(attack, seed) for attack in attacks for seed in seeds]
     runs = {}
-    for world, measures in zip(worlds, _map(partial(_play_all, contenders, size), worlds, jobs), strict=True):
+    for world, measures in zip(
+        worlds, spread(partial(_play_all, contenders, size), worlds, jobs), strict=True
+    ):
         runs[world] = measures
         advance(1)
 
@@ -165,17 +166,3 @@ def mean_errors(
 def _play_all(contenders: Sequence[Contender], size: Size, world: tuple[str, int]) -> list[Measures]:
     built = build_world(world[0], size, world[1])
     return [play(built, contender) for contender in contenders]
-
-
-def _map(
-    work: Callable[[tuple[str, int]], list[Measures]], worlds: list[tuple[str, int]], jobs: int
-) -> Iterator[list[Measures]]:
-    if min(jobs, len(worlds)) <= 1:
-        yield from map(work, worlds)
-        return
-    # Not forked, because the progress bar's thread may hold a lock.
-    pool = ProcessPoolExecutor(min(jobs, len(worlds)), get_context("spawn"))
-    try:
-        yield from pool.map(work, worlds)
-    finally:
-        pool.shutdown(cancel_futures=True)
