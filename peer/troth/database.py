@@ -11,6 +11,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from msgspec import DecodeError
 
 from troth.errors import StoreError
 
@@ -20,8 +21,11 @@ def store_errors(doing: str) -> Iterator[None]:
     """Report the driver's cause alone: SQLAlchemy's own text would quote the statement and its data."""
     try:
         yield
-    except (sa.exc.SQLAlchemyError, sqlite3.Error, OSError) as error:
-        cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+    except (sa.exc.SQLAlchemyError, sqlite3.Error, OSError, DecodeError) as error:
+        original = getattr(error, "orig", None) or error
+        cause = str(original).strip().partition("\n")[0]
+        if code := getattr(original, "sqlite_errorname", None):
+            cause += f" ({code})"
         raise StoreError(f"cannot {doing}: {cause}") from error
 
 
@@ -35,6 +39,7 @@ def sqlite_engine(path: Path) -> sa.Engine:
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None  # the driver would leave schema changes outside transactions
         connection.execute("PRAGMA synchronous = FULL")
+        connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:

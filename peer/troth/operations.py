@@ -194,3 +194,13 @@ class Operations:
     def reload(self) -> t.Request:
         """Read the policies in troth.toml now. A broken file raises InvalidInput and changes nothing."""
         return t.Empty()
+
+    @_calls("export", "GET /v1/export", t.ExportRequest, t.Exported)
+    def export(self, cursor: str = "") -> t.Request:
+        """A page of this peer's own evidence. `record_many` and `import_totals` take it back."""
+        return t.ExportRequest(cursor)
+
+    @_calls("import_totals", "POST /v1/totals", t.ImportTotalsRequest, t.Recorded)
+    def import_totals(self, totals: Iterable[t.FoldedOutcomes]) -> t.Request:
+        """Add exported totals to the own evidence. Those seen before are skipped."""
+        return t.ImportTotalsRequest(list(totals))

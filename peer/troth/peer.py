@@ -18,7 +18,7 @@ from troth.core.problems import witness_problems
 from troth.engine.engine import Ask
 from troth.engine.events import Blocked, Event, Observed, Overridden, PriorSet
 from troth.errors import InvalidInput
-from troth.store import forgiveness
+from troth.store import forgiveness, transfer
 from troth.store.history import latest_outcomes
 from troth.store.rows import Entry
 from troth.values import (
@@ -135,14 +135,29 @@ class PeerCore(Parts):
             now, unix_now = self.now(), time.time()
             for subject, outcome in zip(subjects, outcomes, strict=True):
                 kind, value = t.read_outcome(outcome.outcome)
-                age = 0.0 if (happened := outcome.unix_time()) is None else max(0.0, unix_now - happened)
+                at, happened = now, outcome.unix_time()
+                if happened is None or happened >= unix_now:
+                    happened = unix_now
+                else:
+                    at = min(now, self.journal.log.clock.at(happened))
                 heard = self.engine.scoring(subject, outcome.context, now) if kind == "rated" else ()
-                event = Observed(
-                    now - age, outcome.context, subject, value, float(outcome.weight), kind, heard
-                )
-                entries.append(Entry(event, unix_now - age, outcome.id, outcome.source))
+                event = Observed(at, outcome.context, subject, value, float(outcome.weight), kind, heard)
+                entries.append(Entry(event, happened, outcome.id, outcome.source))
         recorded = await self.journal.append(entries)
         return t.Recorded(recorded, len(entries) - recorded)
+
+    async def export(self, request: t.ExportRequest) -> t.Exported:
+        await self.journal.hold_folding()
+        return await asyncio.to_thread(transfer.export_page, self.journal.log, request.cursor)
+
+    async def import_totals(self, request: t.ImportTotalsRequest) -> t.Recorded:
+        self._admit(folded.context for folded in request.totals)
+        arriving = [
+            ((folded.context, self._subject(folded.subject)), transfer.read_totals(self.journal.log, folded))
+            for folded in request.totals
+        ]
+        new = await self.journal.amend(partial(transfer.import_totals, arriving=arriving))
+        return t.Recorded(len(new), len(arriving) - len(new))
 
     async def set_priors(self, request: t.PriorsRequest) -> t.Empty:
         self._admit(prior.context for prior in request.priors)
@@ -201,9 +216,13 @@ class PeerCore(Parts):
             job = partial(
                 forgiveness.forgive, subjects=pairs[start : start + _AT_ONCE], is_mark=is_mark, whole=whole
             )
+            with self.lock:
+                had = {(c, s): self.engine.evidence(s, c).count for c, s in pairs[start : start + _AT_ONCE]}
             for undone in await self.journal.amend(job):
-                outcomes += len(undone.forgiven)
-                subjects += bool(undone.forgiven)
+                # Folded marks are not listed, and show only in the count.
+                marks = max(len(undone.forgiven), had[undone.context, undone.subject] - undone.evidence.count)
+                outcomes += marks
+                subjects += bool(marks)
         return t.Forgiven(outcomes, subjects)
 
     async def block(self, request: t.BlockRequest) -> t.Empty:

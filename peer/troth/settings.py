@@ -13,6 +13,7 @@ from troth.addresses import Contact, parse_address, parse_contact, parse_id
 from troth.engine.policy import Limits, Policies, Policy
 from troth.errors import InvalidInput
 from troth.models.catalog import parse_model
+from troth.store.retention import Retention
 from troth.values import MAX_CONTEXT_BYTES, check_name, parse_duration, quoted
 
 S = TypeVar("S", bound=Struct)
@@ -44,6 +45,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     policy: Policy = field(default_factory=Policy)
     contexts: dict[str, Policy] = {}
     limits: Limits = field(default_factory=Limits)
+    log: Retention = field(default_factory=Retention)
 
     def __post_init__(self) -> None:
         for name in ("listen", "advertise", "http", "grpc"):
@@ -107,7 +109,8 @@ def load_settings(path: Path, given: Mapping[str, Any]) -> Settings:
 
     base = _table(table.get("policy", {}), "[policy]")
     table["policy"] = _convert(base, Policy, "[policy]")
-    table["limits"] = _convert(_table(table.get("limits", {}), "[limits]"), Limits, "[limits]")
+    for key, kind in (("limits", Limits), ("log", Retention)):
+        table[key] = _convert(_table(table.get(key, {}), f"[{key}]"), kind, f"[{key}]")
     contexts = {}
     for name, own in _table(table.get("contexts", {}), "[contexts]").items():
         where = f"[contexts.{check_name('context', name, MAX_CONTEXT_BYTES)}]"

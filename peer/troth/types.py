@@ -386,7 +386,7 @@ class PastOutcome(Struct, frozen=True, gc=False):
     kind: str
     value: float
     weight: float
-    id: str | None
+    id: str
     source: str | None
     forgiven: bool
 
@@ -394,6 +394,37 @@ class PastOutcome(Struct, frozen=True, gc=False):
 class History(Struct, frozen=True):
     outcomes: list[PastOutcome]
     """Newest first."""
+
+
+class FoldedOutcomes(Request):
+    """What is left of a subject's outcomes from beyond the log's horizon."""
+
+    subject: str
+    context: str
+    id: str
+    totals: str
+    """Opaque text, as an export gives it."""
+
+    def __post_init__(self) -> None:
+        check_name("id", self.id, MAX_ID_BYTES)
+
+
+class ExportRequest(Request):
+    cursor: str = ""
+
+
+class Exported(Struct, frozen=True):
+    totals: list[FoldedOutcomes]
+    outcomes: list[Outcome]
+    next: str | None
+    """The next page's cursor; None after the last."""
+
+
+class ImportTotalsRequest(Request):
+    totals: list[FoldedOutcomes]
+
+    def __post_init__(self) -> None:
+        _at_most(MAX_BATCH, self.totals, "totals")
 
 
 def _at_most(limit: int, items: Sized, what: str) -> None:

@@ -16,6 +16,7 @@ from troth.home import Home
 from troth.network.identity import Identity
 from troth.network.network import Network
 from troth.store.journal import Journal
+from troth.store.upkeep import Upkeep
 
 logger = logging.getLogger("troth")
 
@@ -49,7 +50,7 @@ class Parts:
             stack.push_async_callback(parts.journal.close)
             stack.push_async_callback(parts.network.close)
             await parts.network.start()
-            for chore in (parts.reloader.follow, parts._keep_house):
+            for chore in (parts.reloader.follow, Upkeep(parts.journal, parts.settings.log).run):
                 stack.push_async_callback(_end, asyncio.create_task(_persistently(chore)))
             yield parts
 
@@ -98,11 +99,6 @@ class Parts:
         else:
             logger.info("a model changed, so it is being rebuilt from the log")
             await self.journal.rebuild(self._new_engine(policies), hand_over)
-
-    async def _keep_house(self) -> None:
-        while True:
-            await asyncio.sleep(1)
-            await self.journal.tend()
 
 
 async def _persistently(chore: Callable[[], Awaitable[None]]) -> None:

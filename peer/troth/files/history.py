@@ -28,6 +28,7 @@ _OWN_COLUMNS = (
     replace(_TIME, required=False),
     *_OPTIONAL,
     Column("source", required=False),
+    Column("totals", required=False),
     Column("observer", required=False),
 )
 _WORDS = {

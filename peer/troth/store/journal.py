@@ -6,6 +6,7 @@ during one commit share the next.
 
 import asyncio
 import logging
+import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,10 +24,8 @@ from troth.store.rows import Entry
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
 
+READER_PATIENCE = 300.0
 _APPLIED_AT_ONCE = 100  # checks get a turn between slices of a large batch
-_CHECKPOINT_TAIL = 20_000
-_CHECKPOINT_SHARE_OF_TIME = 0.1
-_CLOCK_SAVED_EVERY = 30.0
 
 logger = logging.getLogger("troth")
 
@@ -51,9 +50,13 @@ class Journal:
         self._turn = asyncio.Lock()
         self._waiting: list[tuple[Sequence[Entry], asyncio.Future[int]]] = []
         self._commits: set[asyncio.Task[object]] = set()
-        self._unsaved = 0
-        self._next_checkpoint = 0.0
-        self._last_write = self.now()
+        self.checkpointed = 0
+        """The last row that the checkpoint covers."""
+        self.unsaved = 0
+        """How many events it lacks."""
+        self.folding_waits_until = 0.0
+        """Set by those who read the log in several goes."""
+        self.last_write = self.now()
         try:
             self.engine = self._load(new_engine)
         except BaseException:
@@ -67,10 +70,14 @@ class Journal:
             self._home.checkpoint.open("rb") as file,
         ):
             position, chunks = checkpoint.read(file)
-            if self.log.holds(position) and (restored := new_engine()).restore(chunks):
+            if self.log.continues(position) and (restored := new_engine()).restore(chunks):
                 engine, after = restored, position.seq
-        engine = engine or new_engine()
-        self._unsaved = self._replay(engine, after)
+        if engine is None and (rows := self.log.head().seq) > 100_000:
+            logger.info(
+                "no checkpoint fits these settings, so up to %d rows of the log are being replayed", rows
+            )
+        engine, self.checkpointed = engine or new_engine(), after
+        self.unsaved = self._replay(engine, after)
         return engine
 
     def _replay(self, engine: Engine, after: int, through: int | None = None) -> int:
@@ -100,44 +107,43 @@ class Journal:
 
     async def rebuild(self, engine: Engine, adopt: Callable[[Engine], None]) -> None:
         """Replace the engine by this empty one, filled from the log. Checks and writes go on meanwhile."""
-        seen = (await asyncio.to_thread(self.log.head)).seq
-        await asyncio.to_thread(self._replay, engine, 0, seen)
-        async with self._turn:
-            await asyncio.to_thread(self._replay, engine, seen)
-            with self.lock:
-                adopt(engine)
-                self.engine = engine
-            self._unsaved = max(self._unsaved, seen)
-
-    async def tend(self) -> None:
-        """Save a checkpoint or the clock if one is due. Call it every few seconds."""
-        with self.lock:
-            subjects, _ = self.engine.size()
-        if self._unsaved >= max(_CHECKPOINT_TAIL, subjects // 10) and self.now() >= self._next_checkpoint:
-            await self.save_checkpoint()
-        if self.now() - self._last_write >= _CLOCK_SAVED_EVERY:
-            with suppress(StoreError):
-                await self.append([])
-
-    async def save_checkpoint(self) -> None:
-        started = self.now()
+        self.folding_waits_until = math.inf
         try:
             async with self._turn:
-                position, saved = await asyncio.to_thread(self.log.head), self._unsaved
+                seen = (await asyncio.to_thread(self.log.head)).seq
+            await asyncio.to_thread(self._replay, engine, 0, seen)
+            async with self._turn:
+                await asyncio.to_thread(self._replay, engine, seen)
+                with self.lock:
+                    adopt(engine)
+                    self.engine = engine
+                self.checkpointed, self.unsaved = 0, max(self.unsaved, seen)
+        finally:
+            self.folding_waits_until = self.now() + READER_PATIENCE
+
+    async def hold_folding(self) -> None:
+        """No row leaves the log for a while after this returns."""
+        self.folding_waits_until = max(self.folding_waits_until, self.now() + READER_PATIENCE)
+        async with self._turn:
+            pass
+
+    async def save_checkpoint(self) -> None:
+        try:
+            async with self._turn:
+                position, saved = await asyncio.to_thread(self.log.head), self.unsaved
                 with self.lock:
                     chunks = self.engine.snapshot()
             await asyncio.to_thread(checkpoint.write, self._home.checkpoint, position, chunks)
-            self._unsaved -= saved
+            self.checkpointed, self.unsaved = position.seq, self.unsaved - saved
         except (OSError, StoreError) as error:
             logger.warning("cannot save a checkpoint, so the next start will be slower: %s", error)
-        self._next_checkpoint = started + (self.now() - started) / _CHECKPOINT_SHARE_OF_TIME
 
     async def close(self) -> None:
         """Finish the writes under way and leave a checkpoint."""
         with suppress(StoreError):
             await self.append([])
         await asyncio.gather(*self._commits, return_exceptions=True)
-        if self._unsaved:
+        if self.unsaved:
             await self.save_checkpoint()
         self._thread.shutdown()
         self.log.close()
@@ -167,7 +173,7 @@ class Journal:
             start += len(batch)
 
     async def _write(self, job: Callable[[], T]) -> T:
-        self._last_write = self.now()
+        self.last_write = self.now()
         try:
             result = await asyncio.get_running_loop().run_in_executor(self._thread, job)
         except StoreError as error:
@@ -179,7 +185,7 @@ class Journal:
         return result
 
     async def _apply(self, events: Sequence[Event]) -> None:
-        self._unsaved += len(events)
+        self.unsaved += len(events)
         for start in range(0, len(events), _APPLIED_AT_ONCE):
             if start:
                 await asyncio.sleep(0)

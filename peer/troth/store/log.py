@@ -1,5 +1,6 @@
 """The one ordered log: the truth from which all decision state can be rebuilt. Every call blocks."""
 
+import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,11 +11,14 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from troth.database import migrate, sqlite_engine, store_errors
-from troth.engine.events import Event
+from troth.engine.events import Event, Restated
+from troth.errors import StoreError
+from troth.store import files
 from troth.store.checkpoint import Position
 from troth.store.clock import Clock
 from troth.store.rows import EVENT_COLUMNS, WRITTEN, Entry, to_event, to_row
-from troth.store.tables import log, state
+from troth.store.tables import log, state, totals
+from troth.store.totals import decode
 
 _ROWS_A_STATEMENT = 500
 
@@ -24,7 +28,7 @@ def _insert(rows: int) -> str:
     """One statement for many rows: `executemany` gives up the GIL at each, and waits for it under load."""
     row = f"({','.join('?' * len(WRITTEN))})"
     return (
-        f"INSERT INTO log ({','.join(WRITTEN)}) VALUES {','.join([row] * rows)} "
+        f"INSERT INTO log ({','.join(column.name for column in WRITTEN)}) VALUES {','.join([row] * rows)} "
         "ON CONFLICT (subject, context, outcome_id) DO NOTHING"
     )
 
@@ -34,12 +38,22 @@ class Log:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._run = secrets.token_hex(4) + "_"
         with store_errors(f"open the store {path}"):
+            if not path.exists():
+                files.create(path)
+            elif cause := files.damage(path):
+                raise StoreError(
+                    f"the store {path} is damaged ({cause}), and was left untouched. "
+                    "Bring back a backup with `troth restore FILE`, or move the file away to start afresh"
+                )
             self._database = sqlite_engine(path)
             try:
-                migrate(self._database, Path(__file__).with_name("migrations"), f"the store {path}")
+                migrate(self._database, files.MIGRATIONS, f"the store {path}")
                 with self.reading() as connection:
-                    self._seq, stopped_at, stopped_time = connection.execute(sa.select(state)).one()
+                    self._seq, stopped_at, stopped_time = connection.execute(
+                        sa.select(state.c.seq, state.c.now, state.c.time)
+                    ).one()
                 self._writer = self._database.connect()
             except BaseException:
                 self._database.dispose()
@@ -75,7 +89,8 @@ class Log:
 
     def insert(self, connection: sa.Connection, entries: Sequence[Entry]) -> list[bool]:
         first, self._seq = self._seq + 1, self._seq + len(entries)
-        rows = [to_row(seq, entry) for seq, entry in enumerate(entries, first)]
+        now = self.clock.now()
+        rows = [to_row(seq, now, self._run, entry) for seq, entry in enumerate(entries, first)]
         inserted = 0
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
             some = rows[start : start + _ROWS_A_STATEMENT]
@@ -88,10 +103,15 @@ class Log:
         return [row[0] in kept for row in rows]
 
     def events(self, after: int = 0, through: int | None = None) -> Iterator[Event]:
+        """From the very start, the totals come first."""
         query = sa.select(*EVENT_COLUMNS).where(log.c.seq > after).order_by(log.c.seq)
         if through is not None:
             query = query.where(log.c.seq <= through)
         with self.reading() as connection:
+            if not after:
+                for context, subject, _, packed in connection.execute(sa.select(totals)):
+                    evidence = decode(packed)
+                    yield Restated(evidence.last, context, subject, evidence)
             for rows in connection.execute(query).partitions(2000):
                 yield from map(to_event, rows)
 
@@ -103,8 +123,13 @@ class Log:
             ).first()
         return Position(*row) if row else Position(0, 0.0)
 
-    def holds(self, position: Position) -> bool:
+    def folded(self) -> int:
+        """The last row that has been folded."""
         with self.reading() as connection:
-            return bool(
-                connection.scalar(sa.select(log.c.time).where(log.c.seq == position.seq)) == position.time
-            )
+            return connection.scalar(sa.select(state.c.folded)) or 0
+
+    def continues(self, position: Position) -> bool:
+        """Whether this log has that very row, and every row after it."""
+        with self.reading() as connection:
+            time = connection.scalar(sa.select(log.c.time).where(log.c.seq == position.seq))
+        return time == position.time and position.seq > self.folded()

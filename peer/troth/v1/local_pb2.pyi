@@ -407,3 +407,37 @@ class RecentDecisions(_message.Message):
     DECISIONS_FIELD_NUMBER: _ClassVar[int]
     decisions: _containers.RepeatedCompositeFieldContainer[Notice]
     def __init__(self, decisions: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ...) -> None: ...
+
+class FoldedOutcomes(_message.Message):
+    __slots__ = ("subject", "context", "id", "totals")
+    SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TOTALS_FIELD_NUMBER: _ClassVar[int]
+    subject: str
+    context: str
+    id: str
+    totals: str
+    def __init__(self, subject: _Optional[str] = ..., context: _Optional[str] = ..., id: _Optional[str] = ..., totals: _Optional[str] = ...) -> None: ...
+
+class ExportRequest(_message.Message):
+    __slots__ = ("cursor",)
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    cursor: str
+    def __init__(self, cursor: _Optional[str] = ...) -> None: ...
+
+class Exported(_message.Message):
+    __slots__ = ("totals", "outcomes", "next")
+    TOTALS_FIELD_NUMBER: _ClassVar[int]
+    OUTCOMES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_FIELD_NUMBER: _ClassVar[int]
+    totals: _containers.RepeatedCompositeFieldContainer[FoldedOutcomes]
+    outcomes: _containers.RepeatedCompositeFieldContainer[Outcome]
+    next: str
+    def __init__(self, totals: _Optional[_Iterable[_Union[FoldedOutcomes, _Mapping]]] = ..., outcomes: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., next: _Optional[str] = ...) -> None: ...
+
+class ImportTotalsRequest(_message.Message):
+    __slots__ = ("totals",)
+    TOTALS_FIELD_NUMBER: _ClassVar[int]
+    totals: _containers.RepeatedCompositeFieldContainer[FoldedOutcomes]
+    def __init__(self, totals: _Optional[_Iterable[_Union[FoldedOutcomes, _Mapping]]] = ...) -> None: ...

@@ -129,6 +129,16 @@ class LocalStub(object):
                 request_serializer=troth_dot_v1_dot_local__pb2.Empty.SerializeToString,
                 response_deserializer=troth_dot_v1_dot_local__pb2.Empty.FromString,
                 _registered_method=True)
+        self.Export = channel.unary_unary(
+                '/troth.v1.Local/Export',
+                request_serializer=troth_dot_v1_dot_local__pb2.ExportRequest.SerializeToString,
+                response_deserializer=troth_dot_v1_dot_local__pb2.Exported.FromString,
+                _registered_method=True)
+        self.ImportTotals = channel.unary_unary(
+                '/troth.v1.Local/ImportTotals',
+                request_serializer=troth_dot_v1_dot_local__pb2.ImportTotalsRequest.SerializeToString,
+                response_deserializer=troth_dot_v1_dot_local__pb2.Recorded.FromString,
+                _registered_method=True)
 
 
 class LocalServicer(object):
@@ -250,6 +260,18 @@ class LocalServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Export(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportTotals(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LocalServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -347,6 +369,16 @@ def add_LocalServicer_to_server(servicer, server):
                     servicer.Reload,
                     request_deserializer=troth_dot_v1_dot_local__pb2.Empty.FromString,
                     response_serializer=troth_dot_v1_dot_local__pb2.Empty.SerializeToString,
+            ),
+            'Export': grpc.unary_unary_rpc_method_handler(
+                    servicer.Export,
+                    request_deserializer=troth_dot_v1_dot_local__pb2.ExportRequest.FromString,
+                    response_serializer=troth_dot_v1_dot_local__pb2.Exported.SerializeToString,
+            ),
+            'ImportTotals': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportTotals,
+                    request_deserializer=troth_dot_v1_dot_local__pb2.ImportTotalsRequest.FromString,
+                    response_serializer=troth_dot_v1_dot_local__pb2.Recorded.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -862,6 +894,60 @@ class Local(object):
             '/troth.v1.Local/Reload',
             troth_dot_v1_dot_local__pb2.Empty.SerializeToString,
             troth_dot_v1_dot_local__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Export(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/troth.v1.Local/Export',
+            troth_dot_v1_dot_local__pb2.ExportRequest.SerializeToString,
+            troth_dot_v1_dot_local__pb2.Exported.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportTotals(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/troth.v1.Local/ImportTotals',
+            troth_dot_v1_dot_local__pb2.ImportTotalsRequest.SerializeToString,
+            troth_dot_v1_dot_local__pb2.Recorded.FromString,
             options,
             channel_credentials,
             insecure,
