@@ -33,21 +33,22 @@ ASK_COSTS = (0.001, 0.01, 0.05, 0.2)
 TUNING_SEEDS = range(100, 102)
 GRIDS = {
     "eigentrust": {
-        "pre_trust": (0.15, 0.5, 0.85),
-        "prior_weight": (0.01, 0.05),
-        "threshold": (0.5, 0.6, 0.7),
+        "pre_trust": (0.5, 0.75, 0.9),
+        "prior": (0.85,),
+        "prior_weight": (0.02, 0.1),
+        "threshold": (0.55, 0.65),
     },
     "storj": {
-        "forgetting": (0.8, 0.95, 0.999),
-        "alpha": (0.45, 0.9, 1.8),
-        "beta": (0.05, 0.1, 0.2),
-        "threshold": (0.6, 0.7),
+        "forgetting": (0.85, 0.95),
+        "alpha": (0.7, 1.0, 1.5),
+        "beta": (0.1, 0.2, 0.3),
+        "threshold": (0.7, 0.75),
     },
     "lighthouse": {
-        "penalty": (25.0, 35.0, 50.0),
-        "half_life_rounds": (30.0, 100.0, 1000.0),
-        "clean": (0.85, 0.9),
-        "banned": (0.3, 0.4),
+        "penalty": (35.0, 50.0),
+        "half_life_rounds": (100.0, 1000.0),
+        "clean": (0.85, 0.9, 0.95),
+        "banned": (0.3, 0.4, 0.5),
     },
 }
 

@@ -29,6 +29,7 @@ def read(tmp_path, text, **options):
         'sep=,\r"sensor", "value",\r"a", "0,5",\r"b", "-2",\r',
         "sensor,value\na,0.5\nsensor,value\nb,-2\n",
         "a,0.5\nb,-2\n",
+        "```csv\nsensor,value\na,\uff10\uff0e\uff15\nb,-2\n```\n",
         "Readings\n\na;0,5\nb;-2,0\n",
     ],
 )

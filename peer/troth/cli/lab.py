@@ -10,6 +10,7 @@ import typer
 
 from troth.cli.common import Json, print_json, print_table, say
 from troth.errors import InvalidInput
+from troth.values import parse_duration
 
 CORES = min(os.cpu_count() or 1, 8)
 SIMULATED_MODELS = ("default", "brs", "brs-filtered", "travos", "blade", "eigentrust", "storj", "lighthouse")
@@ -97,6 +98,7 @@ def simulate(
     rounds: Annotated[
         int, typer.Option(help="Rounds, in each of which every observer meets a subject.")
     ] = 100,
+    pace: Annotated[str, typer.Option(metavar="DURATION", help="The time between rounds.")] = "10m",
     jobs: Jobs = CORES,
     report: Report = None,
     json: Json = False,
@@ -107,7 +109,7 @@ def simulate(
     from troth.lab.world import Size
     from troth.reports.page import check_report
 
-    size = Size(observers, subjects, rounds)
+    size = Size(observers, subjects, rounds, parse_duration(pace, "--pace"))
     attacks = list(dict.fromkeys(map(attack_named, attack or ATTACKS)))
     costs: list[float | None] = [*(ask_cost or [])] or [None]
     wanted = [

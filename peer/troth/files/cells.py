@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -12,7 +13,7 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _RISKY_START = re.compile(r"'*[=+\-@\s]")
 _GROUPED_BY_COMMAS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _GROUPED_BY_POINTS = re.compile(r"[+-]?[1-9]\d{0,2}((\.\d{3})+,\d+|(\.\d{3}){2,})")
-_SPACE_BETWEEN_GROUPS = re.compile(r"(?<=\d)[ \u00a0\u202f'\u2019](?=\d{3}(?!\d))")
+_SPACE_BETWEEN_GROUPS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _COMPACT_TIME = re.compile(r"(19|20)\d{12}")
 _DOTTED_DATE = re.compile(r"\d{1,2}\.\s?\d{1,2}\.\s?\d{2,4}")
 _LATEST_SECONDS = 1e11
@@ -42,7 +43,9 @@ def parse_number(text: str, what: str = "number", *, decimal_comma: bool = False
     """A finite number. `decimal_comma` settles what `1,234` means; `0,5` and `1,234.5` need no help."""
     plain = text
     if not text.isascii() or "," in text or " " in text or "'" in text or text.count(".") > 1:
-        plain = _SPACE_BETWEEN_GROUPS.sub("", text.strip().replace("\u2212", "-"))
+        plain = _SPACE_BETWEEN_GROUPS.sub(
+            "", unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-")
+        )
         if _GROUPED_BY_POINTS.fullmatch(plain):
             plain = plain.replace(".", "")
         elif _GROUPED_BY_COMMAS.fullmatch(plain):

@@ -131,8 +131,8 @@ def _rows(layout: Layout, lines: Iterable[str]) -> Iterator[Row]:
                     f"the row has more than {width} cells: put quotes round a value that contains "
                     f"{quoted(layout.separator)}",
                 )
-            # Files joined end to end repeat their header.
-            if any(cells) and cells != layout.header:
+            # Files joined end to end repeat their header, and one pasted from Markdown ends in a fence.
+            if any(cells) and cells != layout.header and cells != ["```"]:
                 yield Row(layout, line, cells[:width])
             line = layout.lines_before_rows + reader.line_num + 1
     except csv.Error as error:

@@ -24,10 +24,10 @@ class Baseline(ABC):
 class Storj(Baseline):
     """Storj's audit score: a forgetting Beta over own outcomes, which disqualifies at a threshold."""
 
-    forgetting: float = 0.95
+    forgetting: float = 0.85
     alpha: float = 1.0
-    beta: float = 0.5
-    threshold: float = 0.6
+    beta: float = 0.2
+    threshold: float = 0.75
 
     def judges(self, witnesses: Witnesses) -> Judges:
         return _StorjJudges(self)
@@ -60,10 +60,10 @@ class Lighthouse(Baseline):
     """
 
     penalty: float = 50.0
-    half_life_rounds: float = 100.0
+    half_life_rounds: float = 1000.0
     ban_rounds: float = 72.0
-    clean: float = 0.85
-    banned: float = 0.3
+    clean: float = 0.9
+    banned: float = 0.4
 
     def judges(self, witnesses: Witnesses) -> Judges:
         return _LighthouseJudges(self, witnesses.world.size.round_seconds)
@@ -104,8 +104,8 @@ class EigenTrust(Baseline):
     ask = "everyone"
 
     pre_trust: float = 0.5
-    prior: float = 0.7
-    prior_weight: float = 0.05
+    prior: float = 0.85
+    prior_weight: float = 0.1
     threshold: float = 0.65
 
     def judges(self, witnesses: Witnesses) -> Judges:
