@@ -5,7 +5,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from troth.engine.risk import Game, Strategy
+from troth.engine.risk import DENY, Game, Strategy
+from troth.models.default.rates import STARTING_RATE
 from troth.reports.page import COLOURS, Section, Table, drawing, new_figure, write_page
 
 if TYPE_CHECKING:
@@ -19,7 +20,10 @@ def ranges(strategy: Strategy) -> list[tuple[str, float, float]]:
 
 
 def verdict(strategy: Strategy, trust: float) -> str:
-    return f"At trust {trust:g}, the best response is {strategy.best(trust)}."
+    words = f"At trust {trust:g}, the best response is {strategy.best(trust)}."
+    if strategy.best(STARTING_RATE) == DENY:
+        words += f" In a policy, this game would shut out strangers, whose trust starts at {STARTING_RATE}."
+    return words
 
 
 def tables(game: Game, strategy: Strategy, trust: float, earnings: "Sequence[Earnings]") -> dict[str, Table]:

@@ -19,10 +19,11 @@ from troth.client.blocking import Client
 from troth.detectors.social.graph import HIDDEN, Graph
 from troth.detectors.social.hops import Society, learn_prior, smoothed_correlation
 from troth.errors import InvalidInput
+from troth.models.default.rates import ADMISSION_FLOOR, STARTING_RATE
 from troth.types import MAX_BATCH, Decision, Prior
 from troth.values import DEFAULT_CONTEXT
 
-HIGHEST_RATE = 0.9
+HIGHEST_RATE = 0.95
 LOWEST_RATE = 0.1
 FULL_VOUCHES = 5
 """A subject that vouches for more newcomers than this shares so many vouches among them."""
@@ -39,7 +40,7 @@ class BaseRate:
     bad_links: int
 
 
-def base_rates(graph: Graph, stranger: float = 0.5) -> list[BaseRate]:
+def base_rates(graph: Graph, stranger: float = STARTING_RATE) -> list[BaseRate]:
     """For each hidden node that has a link to a known one, where 1 is good standing and 0 is bad.
 
     `stranger` is the base rate of a subject without links. Only a vouch leads above it.
@@ -48,11 +49,14 @@ def base_rates(graph: Graph, stranger: float = 0.5) -> list[BaseRate]:
     vouchers = good @ graph.claims
     society = _society(learn_prior(graph.values), float(vouchers @ good), float(vouchers @ bad))
     shares = good * FULL_VOUCHES / np.maximum(graph.claims @ hidden, FULL_VOUCHES)
-    bad_links = graph.claims @ bad
-    evidence = (shares @ graph.claims) * society.evidence(1.0) + bad_links * society.evidence(0.0)
-    # A stranger's rate drifts, and a rate once set does not. Starting no higher than even odds keeps
-    # a claim from locking in good times, and starting no lower keeps a vouch from locking in bad ones.
-    start = np.where(vouchers, max(stranger, 0.5), min(stranger, 0.5)).clip(1e-6, 1 - 1e-6)
+    vouches, bad_links = shares @ graph.claims, graph.claims @ bad
+    evidence = vouches * society.evidence(1.0) + bad_links * society.evidence(0.0)
+    # A stranger's rate drifts, and a rate once set does not. Starting from the least that admission grants
+    # any stranger keeps a claim from locking in good times, and a full vouch from locking in bad ones.
+    low, high = sorted((stranger, ADMISSION_FLOOR))
+    start = np.where(vouchers, stranger + (high - stranger) * np.minimum(vouches, 1), low).clip(
+        1e-6, 1 - 1e-6
+    )
     rates = expit(logit(start) + evidence).clip(min(LOWEST_RATE, stranger), max(HIGHEST_RATE, stranger))
     return [
         BaseRate(
