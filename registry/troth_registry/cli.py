@@ -1,7 +1,9 @@
 """The `troth-registry` command. Managing members takes access to the database, not a call to the service."""
 
 import os
+import resource
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -74,6 +76,8 @@ def serve(
 
     address, seconds = parse_address(listen, "listen"), parse_duration(lease, "lease")
     identity = Identity.of(_home(home))
+    with suppress(ValueError, OSError):  # each member keeps a connection, and the usual limit is 1,024
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
     def announce(bound: object) -> None:
         if as_json:

@@ -45,6 +45,14 @@ _RING = (
 )
 _RENEW = sa.update(members).where(members.c.id == sa.bindparam("member"), members.c.removed.is_(None))
 
+# Without them, a database that is cut off would hold every thread for a quarter of an hour.
+_TIMEOUTS = {
+    "connect_timeout": "5",
+    "tcp_user_timeout": "10000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+}
+
 
 class Entry(NamedTuple):
     id: str
@@ -97,6 +105,11 @@ class Roster:
         with self._transaction() as connection:
             if connection.execute(_RENEW, {"member": entry.id} | values).rowcount:
                 return
+            if connection.dialect.name == "postgresql":
+                # Another replica may be admitting it at this moment. SQLite has one writer anyway.
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(entry.id))))
+                if connection.execute(_RENEW, {"member": entry.id} | values).rowcount:
+                    return
             removed = connection.scalar(sa.select(members.c.removed).where(members.c.id == entry.id))
             if removed is not None:
                 if not _spend(connection, token, now, issued_after=removed):
@@ -119,12 +132,15 @@ class Roster:
                         for r in connection.execute(_RING, {"start": start, "size": sample - len(ring)})
                     ]
         if lapsed := [entry.id for entry in ring if entry.lease_ends <= now]:
-            with (
-                self._transaction() as connection
-            ):  # off the ring, so that the dead cannot crowd out the living
-                gone = members.c.id.in_(lapsed) & (members.c.lease_ends <= now)
-                connection.execute(sa.update(members).where(gone).values(position=None))
+            self._take_off_ring(lapsed, now)
         return list({entry.id: entry for entry in found + [e for e in ring if e.lease_ends > now]}.values())
+
+    def _take_off_ring(self, lapsed: Sequence[str], now: float) -> None:
+        """So that the dead cannot crowd out the living. Waiting for locked rows could deadlock."""
+        gone = sa.select(members.c.id).where(members.c.id.in_(lapsed), members.c.lease_ends <= now)
+        unlocked = members.c.id.in_(gone.with_for_update(skip_locked=True))
+        with self._transaction() as connection:
+            connection.execute(sa.update(members).where(unlocked).values(position=None))
 
     def everyone(self) -> list[Entry]:
         with self._transaction(reading=True) as connection:
@@ -148,12 +164,18 @@ def _digest(token: str) -> bytes:
 
 
 def _postgres_engine(url: str) -> sa.Engine:
-    scheme, _, rest = url.partition("://")
-    if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
-        raise InvalidInput("--database must be a URL such as postgresql://user:password@host/name")
+    """No message quotes the URL: a part of a password that is misread would pass for a host or a port."""
+    scheme, _, rest = url.strip().partition("://")
     try:
-        return sa.create_engine(
-            f"postgresql+psycopg://{rest}", pool_pre_ping=True, connect_args={"connect_timeout": 5}
-        )
+        if scheme not in ("postgres", "postgresql", "postgresql+psycopg") or rest.count("@") > 1:
+            raise ValueError
+        parsed = sa.make_url(f"postgresql+psycopg://{rest}")
+    except (ValueError, sa.exc.ArgumentError):
+        raise InvalidInput(
+            "--database must be a URL such as postgresql://user:password@host/name, "
+            "with any @ in the user or password written as %40"
+        ) from None
+    try:
+        return sa.create_engine(parsed.set(query=_TIMEOUTS | dict(parsed.query)), pool_pre_ping=True)
     except ImportError:
         raise InvalidInput("PostgreSQL needs Troth's `postgres` extra, which is not installed") from None

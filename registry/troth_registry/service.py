@@ -8,18 +8,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from troth.addresses import Address, parse_id
 from troth.errors import InvalidInput, StoreError, Unauthorized
 from troth.network.identity import Forged, Identity, PublicKey
 from troth.network.records import MAX_LOOKUPS, MAX_SAMPLE, open_record
-from troth.network.transport import secure_server
+from troth.network.transport import HANDSHAKE_TIMEOUT, Crowded, Slots, secure_server
 from troth.v1 import registry_pb2 as pb
 from troth.v1.exchange_pb2 import Signed
-from troth.v1.registry_pb2_grpc import add_RegistryServicer_to_server
 from troth_registry.roster import Entry, Roster
 
-MAX_WAITING = 1_000
+MAX_CONNECTIONS = 20_000
+MAX_REQUEST_BYTES = 32 * 1024
+MAX_CALLS = 1_000
+MAX_CALLS_AN_ADDRESS = 64
+_GRACE = 5
 
 logger = logging.getLogger("troth")
 
@@ -31,25 +35,36 @@ class Registry:
         self._lease = lease
         self._open_to_all = open_to_all
         self._threads = ThreadPoolExecutor(roster.writers, "troth-registry")
-        self._waiting = 0
+        self._calls = Slots(MAX_CALLS_AN_ADDRESS, MAX_CALLS)
 
     @asynccontextmanager
     async def serving(self, listen: Address) -> AsyncIterator[Address]:
-        server, address = secure_server(self._identity, listen)
-        add_RegistryServicer_to_server(self, server)  # type: ignore[no-untyped-call]
+        server, address = secure_server(
+            self._identity, listen, connections=MAX_CONNECTIONS, message_bytes=MAX_REQUEST_BYTES
+        )
+        # The same on the wire as a unary call, whose request gRPC would await for ever.
+        handler: grpc.RpcMethodHandler[bytes, pb.Listing]
+        handler = grpc.stream_unary_rpc_method_handler(self._serve, None, pb.Listing.SerializeToString)
+        service = pb.DESCRIPTOR.services_by_name["Registry"].full_name
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, {"Refresh": handler})])
         await server.start()
         try:
             yield address
         finally:
-            await server.stop(2)
-            self._threads.shutdown()
+            await server.stop(_GRACE)
+            self._threads.shutdown(cancel_futures=True)
 
-    async def Refresh(self, signed: Signed, call: grpc.aio.ServicerContext[Signed, pb.Listing]) -> pb.Listing:
-        if self._waiting >= MAX_WAITING:
-            await call.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "it is overloaded")
-        self._waiting += 1
+    async def _serve(self, _: object, call: grpc.aio.ServicerContext[bytes, pb.Listing]) -> pb.Listing:
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, self.refresh, signed)
+            with self._calls.held_by(call.peer()):
+                async with asyncio.timeout(HANDSHAKE_TIMEOUT):
+                    request = await call.read()
+                signed = Signed.FromString(request or b"")
+                return await asyncio.get_running_loop().run_in_executor(self._threads, self.refresh, signed)
+        except Crowded:
+            await call.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "it is overloaded")
+        except (TimeoutError, DecodeError):
+            await call.abort(grpc.StatusCode.INVALID_ARGUMENT, "no readable request came in time")
         except (Forged, InvalidInput) as error:
             await call.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
         except Unauthorized as error:
@@ -57,8 +72,6 @@ class Registry:
         except StoreError as error:
             logger.error("%s", error)
             await call.abort(grpc.StatusCode.UNAVAILABLE, "it cannot use its database")
-        finally:
-            self._waiting -= 1
 
     def refresh(self, signed: Signed) -> pb.Listing:
         key = PublicKey.of_signer(signed)

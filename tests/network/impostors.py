@@ -87,6 +87,7 @@ async def conversation(witness_contact, identity, **changes):
     async with dial(witness) as (channel, _):
         stream = ExchangeStub(channel).Converse()
         challenge = (await stream.read()).challenge
-        proof = pb.Proof(**{"asker": identity.id, "witness": witness.id, "challenge": challenge} | changes)
+        fields = {"asker": identity.id, "witness": witness.id, "challenge": challenge, "hold_seconds": 3600}
+        proof = pb.Proof(**fields | changes)
         await stream.write(pb.FromAsker(proof=identity.sign(proof)))
         yield stream

@@ -4,7 +4,7 @@ import grpc
 import pytest
 
 from tests.network.impostors import ScriptedWitness, conversation, evidence
-from tests.support import PATIENT, await_connection, contact, eventually, record
+from tests.support import PATIENT, await_connection, contact, eventually, record, states
 from troth.network.identity import Identity
 from troth.v1 import exchange_pb2 as pb
 
@@ -50,7 +50,7 @@ FORGERIES = {
 def test_a_forgery_changes_nothing(witness, asker, forge):
     before = asker.check("victim").trust
     witness.push(forge(witness))
-    eventually(lambda: witness.sessions > 1)  # the asker has read it, hung up and come back
+    eventually(lambda: states(asker)[witness.id] == "muted")
     assert asker.subjects(denied=True).total == 0
     assert asker.events(0).events == []
     assert asker.check("victim").trust == before
@@ -58,11 +58,10 @@ def test_a_forgery_changes_nothing(witness, asker, forge):
 
 def test_an_older_word_cannot_replace_a_newer_one(witness, asker):
     older, newer = witness.word("victim", DAMNING), witness.word("victim", evidence(good=9))
-    witness.answer = lambda question: [witness.word(question.subject, evidence(good=9))]
     witness.push(newer, older)
-    eventually(lambda: witness.sessions > 1)
+    eventually(lambda: states(asker)[witness.id] == "muted")
     assert asker.events(0).events == []
-    assert [word.good for word in asker.explain("victim").witnesses] == [9]
+    assert asker.check("victim").allow
 
 
 def test_an_unasked_for_word_changes_nothing(witness, asker):

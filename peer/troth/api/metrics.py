@@ -37,7 +37,7 @@ class _PeerCollector(Collector):
             "troth_witnesses", "Witnesses by state of connection.", labels=["state"]
         )
         states = Counter(connection.state for connection in status.connections)
-        for state in ("connected", "connecting", "refused", "unreachable"):
+        for state in ("connected", "connecting", "refused", "unreachable", "muted"):
             witnesses.add_metric([state], states[state])
 
         yield from (checks, outcomes, witnesses)

@@ -18,6 +18,8 @@ def witness_problems(connections: Sequence[Connection], witnesses: Sequence[Witn
         witness = connection.witness
         if connection.state == "refused":
             yield f"witness {witness} refuses us: {connection.detail}"
+        elif connection.state == "muted":
+            yield f"witness {witness} is muted for breaking the protocol: {connection.detail}"
         elif connection.state == "unreachable":
             yield f"witness {witness} is unreachable at {connection.address}: {connection.detail}"
         elif answered[witness] >= _ENOUGH_ASKS and not knew[witness]:

@@ -146,6 +146,11 @@ class Engine:
         """End its rest. What it said stands, but it has forgotten whom to warn and may be asked again."""
         self._roster.reconnected(witness)
 
+    def mute(self, witness: str, now: float) -> None:
+        """It broke the protocol: drop its word, and do not ask it for a while."""
+        if entry := self._roster.known.get(witness):
+            self._roster.mute(entry, now)
+
     def expect(self, question: Question, now: float) -> None:
         """Mark a question as asked, outside any plan or budget."""
         if question.about == "subject":

@@ -110,6 +110,10 @@ class Exchange:
         asked = self.asked(context, subject, file, now)
         wanted = shortlist.plan(Situation(*at), asked, context.planner, context.policy)
         if not wanted and file is not None:
+            # A witness that has forgotten whom to warn is asked again, or its word would go stale unseen.
+            unwatched = {witness.id for witness in file.witnesses} - asked
+            wanted = [each.witness for each in shortlist.candidates if each.witness in unwatched]
+        if not wanted and file is not None:
             file.quiet, file.quiet_at = quiet, at
         elif not wanted and subject not in self.roster.members:
             quiet.add(at)

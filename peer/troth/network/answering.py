@@ -2,34 +2,43 @@
 
 import asyncio
 import os
-from collections import Counter, OrderedDict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, Protocol
 
 import grpc
-from msgspec import msgpack
 
 from troth.errors import InvalidInput
-from troth.models.evidence import Evidence, sharply_changed
+from troth.models.evidence import Evidence
 from troth.network.host import Host
 from troth.network.identity import Forged, Identity, PublicKey
-from troth.network.messages import MAX_IN_MESSAGE, Topic, evidence_to_wire, topic_from_wire, topic_to_wire
+from troth.network.messages import (
+    MAX_IN_MESSAGE,
+    WARNINGS_A_SECOND,
+    Topic,
+    evidence_to_wire,
+    topic_from_wire,
+    topic_to_wire,
+)
 from troth.network.pace import Pace
-from troth.network.transport import HANDSHAKE_TIMEOUT
+from troth.network.subscriptions import Subscriptions
+from troth.network.transport import HANDSHAKE_TIMEOUT, Crowded, Slots
 from troth.v1 import exchange_pb2 as pb
 
 MAX_ASKERS = 256
+MAX_CONNECTIONS = 1_024
+MAX_HANDSHAKES = 512
 MAX_HANDSHAKES_AN_ADDRESS = 64
+MAX_QUESTIONS_BYTES = 192 * 1024
 MAX_SUBSCRIPTIONS = 400_000
-"""Shared evenly among the askers. Past its share, an asker's oldest questions get no more warnings."""
+"""Past this, the asker with the most loses its older half, and is told so."""
 QUESTIONS_A_SECOND = 2_000
-QUESTIONS_A_SECOND_IN_ALL = 6_000
+QUESTIONS_A_SECOND_IN_ALL = 4_000
+LIGHT_QUESTIONS_A_SECOND = 20
+"""An asker within this never queues behind those who ask more."""
 WARNING_INTERVAL = 0.05
 
 Stream = grpc.aio.ServicerContext[pb.FromAsker, pb.FromWitness]
-
-_told = msgpack.Decoder(Evidence)
 
 
 class Membership(Protocol):
@@ -42,18 +51,27 @@ class Membership(Protocol):
         """Someone has proved this ID. Look it up if it is not known yet."""
 
 
+class _Allowance:
+    """It outlasts a session, so that connecting again gains nothing."""
+
+    def __init__(self, _asker: str) -> None:
+        self.questions = Pace(QUESTIONS_A_SECOND, QUESTIONS_A_SECOND)
+        self.light = Pace(LIGHT_QUESTIONS_A_SECOND, 10 * LIGHT_QUESTIONS_A_SECOND)
+        self.warnings = Pace(WARNINGS_A_SECOND, 4 * WARNINGS_A_SECOND)
+
+
 class _Session:
-    def __init__(self, asker: str, challenge: bytes, stream: Stream) -> None:
-        self.asker = asker
-        self.challenge = challenge
+    def __init__(self, proof: pb.Proof, stream: Stream, allowance: _Allowance) -> None:
+        self.asker = proof.asker
+        self.challenge = proof.challenge
         self.stream = stream
+        self.allowance = allowance
         self.sequence = 0
-        self.told: OrderedDict[Topic, tuple[float, bytes]] = OrderedDict()
-        """When each question was last asked, and what we last said; oldest first."""
+        self.subscriptions = Subscriptions(proof.hold_seconds)
         self.changed: set[Topic] = set()
+        self.forgot = False
         self.wake = asyncio.Event()
         self.writing = asyncio.Lock()
-        self.pace = Pace(QUESTIONS_A_SECOND, QUESTIONS_A_SECOND)
         self.ended: asyncio.Future[tuple[grpc.StatusCode, str]] = asyncio.get_running_loop().create_future()
 
     def end(self, code: grpc.StatusCode, why: str) -> None:
@@ -68,25 +86,25 @@ _NOT_A_MEMBER = (
 
 
 class Answering:
-    def __init__(
-        self, identity: Identity, host: Host, membership: Membership, subscription_ttl: float
-    ) -> None:
+    def __init__(self, identity: Identity, host: Host, membership: Membership) -> None:
         self._identity = identity
         self._host = host
         self._membership = membership
-        self._ttl = subscription_ttl
         self.sessions: dict[str, _Session] = {}
         self._changed: set[Topic] = set()
-        self._handshakes: Counter[str] = Counter()
+        self._handshakes = Slots(MAX_HANDSHAKES_AN_ADDRESS, MAX_HANDSHAKES)
         self._handshake_pace = Pace(200, 400)
+        self._allowance = lru_cache(4 * MAX_ASKERS)(_Allowance)
         self._pace = Pace(QUESTIONS_A_SECOND_IN_ALL, QUESTIONS_A_SECOND_IN_ALL)
+        self._uncounted = 0
 
     def changed(self, topics: Iterable[Topic]) -> None:
         """Our evidence on these has changed. Warnings are gathered briefly, so that a burst sends one."""
         if self.sessions:
-            if not self._changed:
-                asyncio.get_running_loop().call_later(WARNING_INTERVAL, self._fan_out)
+            idle = not self._changed
             self._changed.update(topics)
+            if idle and self._changed:
+                asyncio.get_running_loop().call_later(WARNING_INTERVAL, self._fan_out)
 
     def expel_strangers(self) -> None:
         for session in self.sessions.values():
@@ -98,25 +116,24 @@ class Answering:
             session.end(grpc.StatusCode.UNAVAILABLE, "it is shutting down")
 
     async def Converse(self, _: Any, stream: Stream) -> None:
-        challenge = os.urandom(16)
         try:
-            with self._handshake_slot(stream.peer().rpartition(":")[0]):
+            with self._handshakes.held_by(stream.peer()):
                 async with asyncio.timeout(HANDSHAKE_TIMEOUT):
-                    asker = await self._identify(stream, challenge)
+                    proof = await self._identify(stream)
+        except Crowded:
+            await stream.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "too many callers are shaking hands")
         except TimeoutError:
             await stream.abort(grpc.StatusCode.UNAVAILABLE, "the handshake did not finish in time")
         except Forged:
             await stream.abort(grpc.StatusCode.UNAUTHENTICATED, "the proof of identity is not valid")
-        if not self._membership.admits(asker):
+        if not self._membership.admits(asker := proof.asker):
             await stream.abort(*_NOT_A_MEMBER)
 
-        session = _Session(asker, challenge, stream)
         if earlier := self.sessions.get(asker):
-            session.pace = earlier.pace
             earlier.end(grpc.StatusCode.ABORTED, "another process with this peer's key connected")
         elif len(self.sessions) >= MAX_ASKERS and not self._membership.knows_well(asker):
             await stream.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, f"it answers {MAX_ASKERS} peers already")
-        self.sessions[asker] = session
+        session = self.sessions[asker] = _Session(proof, stream, self._allowance(asker))
         tasks = [asyncio.create_task(self._answer(session)), asyncio.create_task(self._warn(session))]
         for task in tasks:
             task.add_done_callback(lambda _: session.end(grpc.StatusCode.CANCELLED, "the stream closed"))
@@ -128,21 +145,12 @@ class Answering:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            session.subscriptions.expire(float("inf"))  # an asker that does not read can hold up the abort
         await stream.abort(code, why)
 
-    @contextmanager
-    def _handshake_slot(self, source: str) -> Iterator[None]:
-        if self._handshakes[source] >= MAX_HANDSHAKES_AN_ADDRESS:
-            raise TimeoutError
-        self._handshakes[source] += 1
-        try:
-            yield
-        finally:
-            self._handshakes -= Counter([source])
-
-    async def _identify(self, stream: Stream, challenge: bytes) -> str:
+    async def _identify(self, stream: Stream) -> pb.Proof:
         await self._handshake_pace.spend(1)
-        await stream.write(pb.FromWitness(challenge=challenge))
+        await stream.write(pb.FromWitness(challenge=(challenge := os.urandom(16))))
         message = await stream.read()
         if not isinstance(message, pb.FromAsker):
             raise Forged("no proof")
@@ -150,63 +158,78 @@ class Answering:
         proof = key.open(message.proof, pb.Proof)
         if (proof.asker, proof.witness, proof.challenge) != (key.id, self._identity.id, challenge):
             raise Forged("the proof was made for another session")
+        if not 0 < proof.hold_seconds < float("inf"):
+            raise Forged("the proof does not say for how long answers are held")
         await self._membership.meet(key.id)
-        return key.id
+        return proof
 
     async def _answer(self, session: _Session) -> None:
         async with session.writing:
             await session.stream.write(pb.FromWitness())
-        while isinstance(message := await session.stream.read(), pb.FromAsker):
+        while (message := await session.stream.read()) is not grpc.aio.EOF:  # type: ignore[comparison-overlap]
             try:
-                if len(message.questions) > MAX_IN_MESSAGE:
-                    raise InvalidInput(f"a message may hold at most {MAX_IN_MESSAGE} questions")
-                topics = [topic_from_wire(question) for question in message.questions]
+                topics = _topics(message)
             except InvalidInput as error:
+                with self._host.lock:
+                    self._host.engine.mute(session.asker, self._host.now())
                 return session.end(grpc.StatusCode.INVALID_ARGUMENT, str(error))
             cost = len(topics) + 1 + message.ByteSize() // 1024
-            await session.pace.spend(cost)
-            await self._pace.spend(cost)
+            await session.allowance.questions.spend(cost)
+            if not session.allowance.light.take(cost):
+                await self._pace.spend(cost)
             await self._tell(session, topics, asked=True)
+            self._make_room(len(topics))
         return None
 
+    def _make_room(self, added: int) -> None:
+        self._uncounted += added
+        if self._uncounted >= MAX_IN_MESSAGE:
+            self._uncounted, now = 0, self._host.now()
+            for session in self.sessions.values():
+                session.subscriptions.expire(now)
+            if sum(len(session.subscriptions) for session in self.sessions.values()) > MAX_SUBSCRIPTIONS:
+                largest = max(self.sessions.values(), key=lambda session: len(session.subscriptions))
+                largest.subscriptions.shed()
+                largest.forgot = True
+                largest.wake.set()
+
     def _fan_out(self) -> None:
-        changed, self._changed = self._changed, set()
+        changed, self._changed = {hash(topic): topic for topic in self._changed}, set()
         for session in self.sessions.values():
-            if subscribed := session.told.keys() & changed:
-                session.changed |= subscribed
+            session.changed.update(session.subscriptions.among(changed))
+            if session.changed:
                 session.wake.set()
 
     async def _warn(self, session: _Session) -> None:
         while await session.wake.wait():
             session.wake.clear()
             topics = [session.changed.pop() for _ in range(min(len(session.changed), MAX_IN_MESSAGE))]
-            await self._tell(session, topics, asked=False)
+            await session.allowance.warnings.spend(await self._tell(session, topics, asked=False))
             await asyncio.sleep(0)
             if session.changed:
                 session.wake.set()
 
-    async def _tell(self, session: _Session, topics: list[Topic], *, asked: bool) -> None:
+    async def _tell(self, session: _Session, topics: list[Topic], *, asked: bool) -> int:
+        """Returns how many recommendations were sent."""
         # Numbers are handed out and sent under one lock, so that they arrive in order.
         async with session.writing:
             if not self._membership.admits(session.asker):
-                return session.end(*_NOT_A_MEMBER)
+                session.end(*_NOT_A_MEMBER)
+                return 0
             now = self._host.now()
             with self._host.lock:
                 views = [self._host.engine.recommend(session.asker, *topic, now) for topic in topics]
+            session.subscriptions.expire(now)
             signed = []
             for topic, view in zip(topics, views, strict=True):
                 if asked:
-                    session.told[topic] = (now, msgpack.encode(view))
-                    session.told.move_to_end(topic)
-                elif (told := session.told.get(topic)) and sharply_changed(_told.decode(told[1]), view):
-                    session.told[topic] = (told[0], msgpack.encode(view))
-                else:
-                    continue
-                signed.append(self._sign(session, topic, view, now))
-            self._trim(session, now)
-            if signed:
-                await session.stream.write(pb.FromWitness(recommendations=signed))
-        return None
+                    session.subscriptions.answered(topic, view, now)
+                if asked or session.subscriptions.warrants_warning(topic, view):
+                    signed.append(self._sign(session, topic, view, now))
+            forgot, session.forgot = session.forgot, False
+            if signed or forgot:
+                await session.stream.write(pb.FromWitness(recommendations=signed, forgot=forgot))
+        return len(signed)
 
     def _sign(self, session: _Session, topic: Topic, view: Evidence, now: float) -> pb.Signed:
         session.sequence += 1
@@ -220,7 +243,10 @@ class Answering:
         )
         return self._identity.sign(recommendation, with_key=False)
 
-    def _trim(self, session: _Session, now: float) -> None:
-        told, share = session.told, MAX_SUBSCRIPTIONS // max(len(self.sessions), 1)
-        while told and (len(told) > share or next(iter(told.values()))[0] + self._ttl < now):
-            session.changed.discard(told.popitem(last=False)[0])
+
+def _topics(message: object) -> list[Topic]:
+    if not isinstance(message, pb.FromAsker):
+        raise InvalidInput("the message cannot be read")
+    if len(message.questions) > MAX_IN_MESSAGE:
+        raise InvalidInput(f"a message may hold at most {MAX_IN_MESSAGE} questions")
+    return [topic_from_wire(question) for question in message.questions]

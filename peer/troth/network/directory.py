@@ -42,7 +42,7 @@ class Needs(NamedTuple):
 
 
 class Directory:
-    """Several registries are replicas of one directory: they are tried in turn."""
+    """Several registries are replicas of one directory: they are tried in turn, from a random one."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class Directory:
         self.state = "connecting"
         self.tried = asyncio.Event()
         self._identity = identity
-        self._registries = list(registries)
+        self._registries = random.sample(registries, len(registries))
         self._join_token = join_token
         self._path = path
         self._needs = needs
@@ -129,7 +129,10 @@ class Directory:
                     sample=min(sample, MAX_SAMPLE) if routine else 0,
                 )
                 listing = await refresh(self._identity.sign(request), timeout=_CALL_TIMEOUT)
-                self._take(listing, lookup, keep)
+                if not isinstance(listing, pb.Listing):
+                    raise Forged("its answer cannot be read")
+                # A member that no refresh looks up could have been removed long ago.
+                self._take(listing, [*self.members] if routine else lookup, keep)
                 if self.state != "joined":
                     logger.info("registry %s: joined", registry.address)
                 self.state = "joined"
@@ -148,9 +151,9 @@ class Directory:
                     with suppress(TimeoutError):
                         await asyncio.wait_for(self._wanted.wait(), due - time.monotonic())
 
-    def _take(self, listing: pb.Listing, lookup: Collection[str], keep: Collection[str]) -> None:
+    def _take(self, listing: pb.Listing, expected: Collection[str], keep: Collection[str]) -> None:
         listed = {entry.id: entry for entry in listing.members[: MAX_LOOKUPS + MAX_SAMPLE]}
-        for removed in set(lookup) - listed.keys():
+        for removed in set(expected) - listed.keys():
             self.members.pop(removed, None)
         for entry in listed.values():
             with suppress(Forged):

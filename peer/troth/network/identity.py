@@ -101,7 +101,10 @@ class Identity:
         return Signed(payload=payload, signature=signature, public_key=self.public.der if with_key else None)
 
     def certificate_pem(self) -> bytes:
-        """Self-signed and valid at any date: only the key matters, and clocks may be wrong."""
+        """Self-signed and valid at any date: only the key matters, and clocks may be wrong.
+
+        The same key always gives the same bytes, so replicas behind one address all match a caller's pin.
+        """
         name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, tls_name(self.id))])
         # Callers pin it as a root. With any wider usage, it could vouch for other certificates.
         signatures_only = x509.KeyUsage(True, False, False, False, False, False, False, False, False)
@@ -110,13 +113,13 @@ class Identity:
             .subject_name(name)
             .issuer_name(name)
             .public_key(self._key.public_key())
-            .serial_number(x509.random_serial_number())
+            .serial_number(1)
             .not_valid_before(datetime(1970, 1, 1, tzinfo=UTC))
             .not_valid_after(datetime(9999, 12, 31, tzinfo=UTC))
             .add_extension(x509.SubjectAlternativeName([x509.DNSName(tls_name(self.id))]), critical=False)
             .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
             .add_extension(signatures_only, critical=True)
-            .sign(self._key, hashes.SHA256())
+            .sign(self._key, hashes.SHA256(), ecdsa_deterministic=True)
         )
         return certificate.public_bytes(serialization.Encoding.PEM)
 

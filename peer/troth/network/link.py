@@ -10,26 +10,49 @@ import grpc
 
 from troth.addresses import Address, Contact
 from troth.engine.engine import Question
+from troth.engine.roster import MUTED_FOR
 from troth.errors import InvalidInput
 from troth.network.host import Host
 from troth.network.identity import Forged, Identity, PublicKey
-from troth.network.messages import MAX_IN_MESSAGE, evidence_from_wire, topic_from_wire, topic_to_wire
+from troth.network.messages import (
+    MAX_IN_MESSAGE,
+    WARNINGS_A_SECOND,
+    evidence_from_wire,
+    topic_from_wire,
+    topic_to_wire,
+)
 from troth.network.pace import Pace
-from troth.network.transport import HANDSHAKE_TIMEOUT, NETWORK_ERRORS, describe, dial, is_refusal
+from troth.network.transport import (
+    HANDSHAKE_TIMEOUT,
+    MAX_MESSAGE_BYTES,
+    NETWORK_ERRORS,
+    describe,
+    dial,
+    is_refusal,
+)
 from troth.types import Connection
 from troth.v1 import exchange_pb2 as pb
 from troth.v1.exchange_pb2_grpc import ExchangeStub
 
 MAX_PENDING = 4_096
-RECOMMENDATIONS_A_SECOND = 4_000
+UNASKED_A_SECOND = 1.5 * WARNINGS_A_SECOND
+UNASKED_AT_ONCE = 30 * WARNINGS_A_SECOND
+"""More than an honest witness can pile up in the longest stall that a connection survives."""
+_FORGOTTEN_AT_LEAST = 128
 _SHORTEST_RETRY = 0.05
 _LONGEST_RETRY = 10.0
 
 logger = logging.getLogger("troth")
 
 
+class _Misconduct(Exception):
+    """The witness, proved by TLS, sent what no honest one would. No fault of the network can cause it."""
+
+
 class Link:
-    def __init__(self, identity: Identity, host: Host, witness: str, addresses: Sequence[Address]) -> None:
+    def __init__(
+        self, identity: Identity, host: Host, witness: str, addresses: Sequence[Address], *, listed: bool
+    ) -> None:
         self.witness = witness
         self.addresses = addresses
         self.state = "connecting"
@@ -38,11 +61,15 @@ class Link:
         self._detail = ""
         self._identity = identity
         self._host = host
+        self._listed = listed
         self._attempts = 0
+        self._dialling = Pace(0.5, 12)
+        self._owed = self._given = 0
+        """Answers that the witness has yet to give in this session, and those that it could yet forget."""
         self._pending: dict[Question, asyncio.Future[None]] = {}
         self._unsent: dict[Question, None] = {}
         self._wanted = asyncio.Event()
-        self._pace = Pace(RECOMMENDATIONS_A_SECOND, RECOMMENDATIONS_A_SECOND)
+        self._unasked = Pace(UNASKED_A_SECOND, UNASKED_AT_ONCE)
         self.task = asyncio.create_task(self._keep_connected())
 
     def report(self) -> Connection:
@@ -87,15 +114,20 @@ class Link:
     async def _keep_connected(self) -> None:
         pause = _SHORTEST_RETRY
         while True:
-            began = self._host.now()
+            await self._dialling.spend(1)  # or a witness that keeps hanging up would keep us shaking hands
+            began, misconduct = self._host.now(), None
             try:
                 await self._converse()
-            except* (*NETWORK_ERRORS, InvalidInput) as errors:
+            except* _Misconduct as errors:
+                misconduct = describe(errors.exceptions[0])
+            except* NETWORK_ERRORS as errors:
                 error = next(
                     (e for e in errors.exceptions if isinstance(e, grpc.RpcError)), errors.exceptions[0]
                 )
                 self._become("refused" if is_refusal(error) else "unreachable", describe(error))
             self._give_up_all()
+            if misconduct:
+                await self._mute(misconduct)
             self._attempts += 1
             lasted = self._host.now() - began > _LONGEST_RETRY
             pause = _SHORTEST_RETRY if lasted else min(2 * pause, _LONGEST_RETRY)
@@ -103,6 +135,12 @@ class Link:
             await asyncio.sleep(_SHORTEST_RETRY)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wanted.wait(), pause * random.uniform(0.5, 1))
+
+    async def _mute(self, why: str) -> None:
+        with self._host.lock:
+            self._host.engine.mute(self.witness, self._host.now())
+        self._become("muted", why)
+        await asyncio.sleep(MUTED_FOR)
 
     def _become(self, state: str, detail: str = "") -> None:
         if state != self.state:
@@ -113,24 +151,33 @@ class Link:
 
     async def _converse(self) -> None:
         contact = Contact(self.witness, self.addresses[self._attempts % len(self.addresses)])
-        async with dial(contact) as (channel, key):
+        async with dial(contact, listed=self._listed) as (channel, key):
             stream = ExchangeStub(channel).Converse()  # type: ignore[no-untyped-call]
             async with asyncio.timeout(HANDSHAKE_TIMEOUT):
                 challenge = (await _read(stream)).challenge[:64]
-                proof = pb.Proof(asker=self._identity.id, witness=self.witness, challenge=challenge)
+                with self._host.lock:
+                    hold = self._host.engine.limits.recommendation_ttl
+                proof = pb.Proof(
+                    asker=self._identity.id, witness=self.witness, challenge=challenge, hold_seconds=hold
+                )
                 await stream.write(pb.FromAsker(proof=self._identity.sign(proof)))
                 await _read(stream)
+            self._owed = self._given = 0
             self._become("connected")
-            with self._host.lock:
-                self._host.engine.reconnected(self.witness)
+            self._lose_subscriptions()
             async with asyncio.TaskGroup() as both:
                 both.create_task(self._send(stream))
                 both.create_task(self._receive(stream, key, challenge))
+
+    def _lose_subscriptions(self) -> None:
+        with self._host.lock:
+            self._host.engine.reconnected(self.witness)
 
     async def _send(self, stream: "Stream") -> None:
         while True:
             self._wanted.clear()
             questions, self._unsent = list(self._unsent), {}
+            self._owed += len(questions)
             for start in range(0, len(questions), MAX_IN_MESSAGE):
                 topics = [(q.context, q.subject, q.about) for q in questions[start : start + MAX_IN_MESSAGE]]
                 await stream.write(pb.FromAsker(questions=map(topic_to_wire, topics)))
@@ -139,23 +186,50 @@ class Link:
     async def _receive(self, stream: "Stream", key: PublicKey, challenge: bytes) -> None:
         newest = 0
         while True:
-            message = await _read(stream)
-            if len(message.recommendations) > MAX_IN_MESSAGE:
-                raise Forged(f"it sent over {MAX_IN_MESSAGE} recommendations at once")
-            await self._pace.spend(len(message.recommendations) + 1 + message.ByteSize() // 1024)
-            for signed in message.recommendations:
-                word = key.open(signed, pb.Recommendation)
-                if (word.witness, word.asker, word.challenge) != (self.witness, self._identity.id, challenge):
-                    raise Forged("it sent a recommendation made for another peer or session")
-                if word.sequence <= newest:
-                    raise Forged("it replayed an older recommendation")
-                newest = word.sequence
-                self._hear(word)
+            try:
+                message = await _read(stream)
+                self._charge(message)
+                for signed in message.recommendations:
+                    word = key.open(signed, pb.Recommendation)
+                    if (word.witness, word.asker, word.challenge) != (
+                        self.witness,
+                        self._identity.id,
+                        challenge,
+                    ):
+                        raise Forged("it sent a recommendation made for another peer or session")
+                    if word.sequence <= newest:
+                        raise Forged("it replayed an older recommendation")
+                    newest = word.sequence
+                    self._hear(word)
+            except (Forged, InvalidInput) as error:
+                raise _Misconduct(error) from None
+            except grpc.aio.AioRpcError as error:
+                if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
+                    raise _Misconduct(f"it sent a message of over {MAX_MESSAGE_BYTES} bytes") from None
+                raise
+            if message.forgot:
+                self._lose_subscriptions()
+
+    def _charge(self, message: pb.FromWitness) -> None:
+        """Answers are free. All else comes out of an allowance that an honest witness stays within."""
+        words = len(message.recommendations)
+        if words > MAX_IN_MESSAGE:
+            raise Forged(f"it sent over {MAX_IN_MESSAGE} recommendations at once")
+        answers = min(words, self._owed)
+        self._owed -= answers
+        self._given += answers - _FORGOTTEN_AT_LEAST * message.forgot
+        if self._given < 0:  # each time, we would ask it about everything again
+            raise Forged("it says that it forgot more than it was asked")
+        weight = max(words, 1, message.ByteSize() * MAX_IN_MESSAGE // MAX_MESSAGE_BYTES)
+        if not self._unasked.take(weight - answers):
+            raise Forged("it floods us with what we did not ask for")
 
     def _hear(self, word: pb.Recommendation) -> None:
         question = Question(self.witness, *topic_from_wire(word.question))
         now = self._host.now()
         evidence = evidence_from_wire(word, now)
+        if not evidence.plausible(now):
+            raise Forged("it sent evidence that no outcomes could have made")
         pushed = not self._settle(question)
         with self._host.lock:
             if self._host.engine.hear(question, evidence, now) and pushed and question.about == "subject":
@@ -167,6 +241,8 @@ Stream = grpc.aio.StreamStreamCall[pb.FromAsker, pb.FromWitness]
 
 async def _read(stream: Stream) -> pb.FromWitness:
     message = await stream.read()
+    if message is grpc.aio.EOF:
+        raise ConnectionResetError("it closed the stream")
     if not isinstance(message, pb.FromWitness):
-        raise ConnectionResetError("it closed the stream, or sent something unreadable")
+        raise Forged("it sent something unreadable")
     return message

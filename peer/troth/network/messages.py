@@ -10,6 +10,7 @@ from troth.v1 import exchange_pb2 as pb
 from troth.values import MAX_CONTEXT_BYTES, MAX_SUBJECT_BYTES, check_name
 
 MAX_IN_MESSAGE = 256
+WARNINGS_A_SECOND = 500
 
 Topic = tuple[str, str, Literal["subject", "witness"]]
 """A context, a subject, and what the subject is rated as."""

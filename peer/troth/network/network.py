@@ -9,7 +9,7 @@ import grpc
 
 from troth.addresses import Address, parse_address
 from troth.engine.engine import Ask
-from troth.network.answering import Answering
+from troth.network.answering import MAX_CONNECTIONS, MAX_QUESTIONS_BYTES, Answering
 from troth.network.directory import Directory, Needs
 from troth.network.host import Host
 from troth.network.identity import Identity
@@ -41,7 +41,7 @@ class Network:
         self._closed = False
         self.address: Address | None = None
         self.links: dict[str, Link] = {}
-        self.answering = Answering(identity, host, self, settings.limits.recommendation_ttl)
+        self.answering = Answering(identity, host, self)
         self.directory: Directory | None = None
         if registries := settings.registries():
             self.directory = Directory(
@@ -52,7 +52,9 @@ class Network:
         """Returns once every witness has been tried, or soon: the first check should find them connected."""
         if self._settings.listen:
             listen = parse_address(self._settings.listen, "listen")
-            self._server, self.address = secure_server(self._identity, listen)
+            self._server, self.address = secure_server(
+                self._identity, listen, connections=MAX_CONNECTIONS, message_bytes=MAX_QUESTIONS_BYTES
+            )
             add_ExchangeServicer_to_server(self.answering, self._server)  # type: ignore[no-untyped-call]
             await self._server.start()
         self.review()
@@ -117,7 +119,9 @@ class Network:
                 self._host.engine.remove_witness(witness)
         for witness, addresses in wanted.items():
             if (link := self.links.get(witness)) is None:
-                link = self.links[witness] = Link(self._identity, self._host, witness, addresses)
+                link = self.links[witness] = Link(
+                    self._identity, self._host, witness, addresses, listed=witness not in self._given
+                )
                 self._own(link.task)
                 with self._host.lock:
                     self._host.engine.add_witness(witness)
@@ -128,7 +132,10 @@ class Network:
         self.answering.expel_strangers()
 
     def _listed_witnesses(self) -> dict[str, Sequence[Address]]:
-        """The members to ask. Proven ones come first, so no crowd of newcomers can push them out."""
+        """The members to ask. Proven ones come first, so no crowd of newcomers can push them out.
+
+        One that is gone only lends its place, which it takes back when it returns.
+        """
         if not self.directory:
             return {}
         members = {
@@ -138,28 +145,29 @@ class Network:
         }
 
         def standing(peer_id: str) -> tuple[bool, bool, bool, float]:
-            link = self.links.get(peer_id)
-            working = link.state in ("connected", "connecting") if link else members[peer_id].live
-            return peer_id in self._valued, working, link is not None, random.random()
+            link, live = self.links.get(peer_id), members[peer_id].live
+            working = link.state == "connected" or (live and link.state == "connecting") if link else live
+            return peer_id in self._valued and (live or working), working, link is not None, random.random()
 
         present = [
             peer_id
             for peer_id, member in members.items()
-            if member.live or peer_id in self._valued or (peer_id in self.links and standing(peer_id)[1])
+            if member.live or peer_id in self._valued or standing(peer_id)[1]
         ]
         ranked = sorted(present, key=standing, reverse=True)
         room = self._settings.max_witnesses
         if 0 < room < len(ranked) and self._host.now() - self._rotated > _ROTATION_INTERVAL:
             self._rotated = self._host.now()
-            if ranked[room - 1] not in self._valued or not members[ranked[room - 1]].live:
+            if not standing(ranked[room - 1])[0]:
                 del ranked[room - 1]  # gives someone new a chance to prove itself
         return {peer_id: members[peer_id].record.addresses for peer_id in ranked[:room]}
 
     def _needs(self) -> Needs:
-        keep = dict.fromkeys([*self.links, *self.answering.sessions, *self._valued])
-        return Needs(
-            keep, max(2, 2 * (self._settings.max_witnesses - len(self.links.keys() - self._given.keys())))
-        )
+        # Shuffled, so that each is looked up in the end even if there are too many for one refresh.
+        valued = random.sample(list(self._valued), len(self._valued))
+        keep = dict.fromkeys([*self.links, *self.answering.sessions, *valued])
+        working = sum(link.state == "connected" for w, link in self.links.items() if w not in self._given)
+        return Needs(keep, max(2, 2 * (self._settings.max_witnesses - working)))
 
     def _own(self, task: "asyncio.Task[None]") -> None:
         self._tasks.add(task)

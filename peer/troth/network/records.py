@@ -37,11 +37,18 @@ def open_record(signed: Signed) -> Record:
 def _dialable(text: str) -> Address:
     try:
         address = parse_address(text, "address")
-        host = ip_address(address.host)
     except InvalidInput as error:
         raise Forged(f"in its record, {error}") from None
-    except ValueError:
-        return address  # a host name
-    if host.is_unspecified or host.is_multicast or host.is_link_local:
+    if not may_be_a_peer(address.host):
         raise Forged(f"no peer can be reached at {address}")
     return address
+
+
+def may_be_a_peer(host: str) -> bool:
+    """A host name passes, so what it resolves to must be checked too."""
+    try:
+        ip = ip_address(host)
+    except ValueError:
+        return True
+    ip = getattr(ip, "ipv4_mapped", None) or ip
+    return not (ip.is_unspecified or ip.is_multicast or ip.is_link_local)

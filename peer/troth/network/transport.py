@@ -1,9 +1,13 @@
 """gRPC over TLS with no certificate authority: the server's key is checked against its ID."""
 
 import asyncio
+import random
+import resource
+import socket
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache
 
 import grpc
@@ -11,12 +15,13 @@ import grpc
 from troth.addresses import Address, Contact
 from troth.errors import InvalidInput
 from troth.network.identity import Forged, Identity, PublicKey, tls_name
+from troth.network.records import may_be_a_peer
 
 MAX_MESSAGE_BYTES = 512 * 1024
 HANDSHAKE_TIMEOUT = 5.0
+_HOSTS_TRIED = 4
 
 _SHARED_OPTIONS = [
-    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     # A small fixed window, so that a sender who floods is held back rather than buffered.
     ("grpc.http2.bdp_probe", 0),
     ("grpc.compression_enabled_algorithms_bitset", 1),
@@ -35,15 +40,54 @@ _SERVER_OPTIONS = [
 ]
 
 
-def secure_server(identity: Identity, listen: Address) -> tuple[grpc.aio.Server, Address]:
+def secure_server(
+    identity: Identity, listen: Address, *, connections: int, message_bytes: int
+) -> tuple[grpc.aio.Server, Address]:
     """A server that is bound but not started, and its address with the port filled in."""
-    server = grpc.aio.server(options=_SHARED_OPTIONS + _SERVER_OPTIONS)
+    # Callers get half of the descriptors at most, so that they cannot starve the store or the local doors.
+    descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if descriptors != resource.RLIM_INFINITY:
+        connections = min(connections, descriptors // 2)
+    limits = [
+        ("grpc.max_allowed_incoming_connections", connections),
+        ("grpc.max_receive_message_length", message_bytes),
+    ]
+    server = grpc.aio.server(options=_SHARED_OPTIONS + _SERVER_OPTIONS + limits)
     credentials = grpc.ssl_server_credentials([(identity.private_pem(), identity.certificate_pem())])
     try:
         port = server.add_secure_port(str(listen), credentials)
     except RuntimeError:
         raise cannot_listen(str(listen)) from None
     return server, Address(listen.host, port)
+
+
+class Crowded(Exception):
+    """There is no room for another call."""
+
+
+class Slots:
+    """Calls from parties not yet identified: so many from one address, and so many in all."""
+
+    def __init__(self, an_address: int, in_all: int) -> None:
+        self._an_address = an_address
+        self._free = in_all
+        self._taken: Counter[str] = Counter()
+
+    @contextmanager
+    def held_by(self, caller: str) -> Iterator[None]:
+        """`caller` is gRPC's name for the other end, which ends in its port."""
+        source = caller.rpartition(":")[0]
+        if not self._free or self._taken[source] >= self._an_address:
+            raise Crowded
+        self._free -= 1
+        self._taken[source] += 1
+        try:
+            yield
+        finally:
+            self._free += 1
+            self._taken[source] -= 1
+            if not self._taken[source]:
+                del self._taken[source]
 
 
 def cannot_listen(address: str, error: OSError | None = None) -> InvalidInput:
@@ -57,19 +101,30 @@ def cannot_listen(address: str, error: OSError | None = None) -> InvalidInput:
 
 
 @asynccontextmanager
-async def dial(contact: Contact) -> AsyncIterator[tuple[grpc.aio.Channel, PublicKey]]:
+async def dial(
+    contact: Contact, *, listed: bool = False
+) -> AsyncIterator[tuple[grpc.aio.Channel, PublicKey]]:
     """A channel that only the holder of the contact's key can read.
 
     gRPC has no hook for checking a certificate. So a bare handshake fetches it, its key is
     checked against the ID, and the channel then accepts that certificate and no other.
+    A `listed` address was chosen by a member, not by the operator.
     """
-    certificate, reached = await _fetch_certificate(contact)
+    async with asyncio.timeout(HANDSHAKE_TIMEOUT):
+        *others, last = await _resolve(contact.address, listed)
+        for reached in others:
+            with suppress(OSError):
+                certificate = await _fetch_certificate(contact.id, reached)
+                break
+        else:
+            reached, certificate = last, await _fetch_certificate(contact.id, last)
     key = PublicKey.of_certificate(certificate)
     if key.id != contact.id:
         raise Forged(f"the party at that address has another ID: {key.id}")
     credentials = grpc.ssl_channel_credentials(ssl.DER_cert_to_PEM_cert(certificate).encode())
     options = [
         *_SHARED_OPTIONS,
+        ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
         ("grpc.ssl_target_name_override", tls_name(contact.id)),
         ("grpc.enable_http_proxy", 0),
         ("grpc.use_local_subchannel_pool", 1),
@@ -88,14 +143,23 @@ def _unverified() -> ssl.SSLContext:
     return context
 
 
-async def _fetch_certificate(contact: Contact) -> tuple[bytes, Address]:
-    async with asyncio.timeout(HANDSHAKE_TIMEOUT):
-        transport, _ = await asyncio.get_running_loop().create_connection(
-            asyncio.Protocol, *contact.address, ssl=_unverified(), server_hostname=tls_name(contact.id)
-        )
+async def _resolve(address: Address, listed: bool) -> list[Address]:
+    """In random order, so that replicas under one name share the load and a silent one is got past."""
+    found = await asyncio.get_running_loop().getaddrinfo(*address, type=socket.SOCK_STREAM)
+    hosts = [str(entry[4][0]) for entry in found]
+    if listed and not all(map(may_be_a_peer, hosts)):
+        raise Forged(f"no peer can be reached at {address}")
+    return [Address(host, address.port) for host in random.sample(hosts, min(len(hosts), _HOSTS_TRIED))]
+
+
+async def _fetch_certificate(peer_id: str, address: Address) -> bytes:
+    transport, _ = await asyncio.get_running_loop().create_connection(
+        asyncio.Protocol, *address, ssl=_unverified(), server_hostname=tls_name(peer_id)
+    )
     try:
-        certificate = transport.get_extra_info("ssl_object").getpeercert(binary_form=True)
-        return certificate, Address(*transport.get_extra_info("peername")[:2])
+        if not (certificate := transport.get_extra_info("ssl_object").getpeercert(binary_form=True)):
+            raise Forged("it showed no certificate")
+        return bytes(certificate)
     finally:
         transport.abort()
 
@@ -110,7 +174,9 @@ def describe(error: BaseException) -> str:
         return (error.details() or error.code().name)[:200]
     if isinstance(error, ConnectionRefusedError):
         return "nothing listens at that address"
-    return "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+    if isinstance(error, TimeoutError):
+        return "no answer in time"
+    return str(error)[:200] or type(error).__name__
 
 
 def is_refusal(error: BaseException) -> bool:

@@ -25,22 +25,26 @@ class FromAsker(_message.Message):
     def __init__(self, proof: _Optional[_Union[Signed, _Mapping]] = ..., questions: _Optional[_Iterable[_Union[Question, _Mapping]]] = ...) -> None: ...
 
 class FromWitness(_message.Message):
-    __slots__ = ("challenge", "recommendations")
+    __slots__ = ("challenge", "recommendations", "forgot")
     CHALLENGE_FIELD_NUMBER: _ClassVar[int]
     RECOMMENDATIONS_FIELD_NUMBER: _ClassVar[int]
+    FORGOT_FIELD_NUMBER: _ClassVar[int]
     challenge: bytes
     recommendations: _containers.RepeatedCompositeFieldContainer[Signed]
-    def __init__(self, challenge: _Optional[bytes] = ..., recommendations: _Optional[_Iterable[_Union[Signed, _Mapping]]] = ...) -> None: ...
+    forgot: bool
+    def __init__(self, challenge: _Optional[bytes] = ..., recommendations: _Optional[_Iterable[_Union[Signed, _Mapping]]] = ..., forgot: bool = ...) -> None: ...
 
 class Proof(_message.Message):
-    __slots__ = ("asker", "witness", "challenge")
+    __slots__ = ("asker", "witness", "challenge", "hold_seconds")
     ASKER_FIELD_NUMBER: _ClassVar[int]
     WITNESS_FIELD_NUMBER: _ClassVar[int]
     CHALLENGE_FIELD_NUMBER: _ClassVar[int]
+    HOLD_SECONDS_FIELD_NUMBER: _ClassVar[int]
     asker: str
     witness: str
     challenge: bytes
-    def __init__(self, asker: _Optional[str] = ..., witness: _Optional[str] = ..., challenge: _Optional[bytes] = ...) -> None: ...
+    hold_seconds: float
+    def __init__(self, asker: _Optional[str] = ..., witness: _Optional[str] = ..., challenge: _Optional[bytes] = ..., hold_seconds: _Optional[float] = ...) -> None: ...
 
 class Question(_message.Message):
     __slots__ = ("context", "subject", "about_witness")
