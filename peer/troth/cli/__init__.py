@@ -23,6 +23,7 @@ COMMANDS = {
     "overrides": "overrides:overrides",
     "forgive": "overrides:forgive",
     "events": "status:events",
+    "console": "console:console",
     "reload": "status:reload",
     "import": "transfer:import_outcomes",
     "export": "transfer:export",
@@ -30,6 +31,7 @@ COMMANDS = {
     "restore": "transfer:restore",
     "replay": "lab:replay",
     "simulate": "lab:simulate",
+    "detect": "detect:detect",
     "infer": "infer:infer",
     "risk": "risk:risk",
 }
