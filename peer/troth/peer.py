@@ -1,7 +1,6 @@
 """Each operation once: validate, commit, apply. The methods are those of `troth.operations`."""
 
 import asyncio
-import heapq
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from functools import partial
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from troth import types as t
 from troth.addresses import parse_id
+from troth.core.listing import containing, in_steps, sorted_slice
 from troth.core.monitor import shadowed
 from troth.core.parts import Parts
 from troth.core.problems import witness_problems
@@ -34,6 +34,7 @@ from troth.values import (
 T = TypeVar("T")
 
 _AT_ONCE = 200  # subjects handled before other callers get a turn
+_LISTED_AT_ONCE = 50  # fewer, since a listing can go on for a second while checks keep coming
 _ANSWERING_TIME = 0.1  # the share of a deadline that is kept for deciding and replying
 
 
@@ -96,11 +97,11 @@ class PeerCore(Parts):
             results[index] = await task
         return t.Decisions(results)
 
-    async def explain(self, request: t.CheckRequest) -> t.Explanation:
+    async def explain(self, request: t.CheckRequest, *, ask: bool = True) -> t.Explanation:
         subject, context = self._subject(request.subject), self._context(request.context)
         with self.lock:
             began = self.now()
-            step = self.engine.check(subject, context, began)
+            step = self.engine.check(subject, context, began) if ask else None
         _, asked = await self._consult(step, lambda now: self.engine.check(subject, context, now), began)
         with self.lock:
             explanation = self.engine.explain(subject, context, self.now(), asked)
@@ -240,25 +241,20 @@ class PeerCore(Parts):
         for context in self._contexts(None if request.context is None else self._context(request.context)):
             with self.lock:
                 names = self.engine.subjects(context)
-            if search := request.search.lower():
-                names = await asyncio.to_thread(_containing, names, search)
+            if request.search:
+                names = await containing(names, request.search)
             if request.denied:
                 names = [d.subject async for d in self._standings(names, context) if not d.allow]
-            first = await asyncio.to_thread(heapq.nsmallest, max(0, end - total), iter(names))
-            wanted = first[max(0, request.offset - total) :]
+            wanted = await sorted_slice(names, request.offset - total, end - total)
             page += [self._given_out(decision) async for decision in self._standings(wanted, context)]
             total += len(names)
         return t.Subjects(page, total)
 
     async def _standings(self, subjects: list[str], context: str) -> AsyncIterator[t.Decision]:
-        for start in range(0, len(subjects), _AT_ONCE):
-            await asyncio.sleep(0)
+        async for step in in_steps(subjects, _LISTED_AT_ONCE):
             with self.lock:
                 now = self.now()
-                decisions = [
-                    self.engine.decide(subject, context, now, counted=False)
-                    for subject in subjects[start : start + _AT_ONCE]
-                ]
+                decisions = [self.engine.decide(subject, context, now, counted=False) for subject in step]
             for decision in decisions:
                 yield decision
 
@@ -305,6 +301,8 @@ class PeerCore(Parts):
             version=version("troth"),
             uptime=self.now() - self.started,
             listen=str(network.address) if network.address else None,
+            http=self.doors.get("http"),
+            grpc=self.doors.get("grpc"),
             subjects=subjects,
             recommendations=recommendations,
             contexts=self._contexts(None),
@@ -349,7 +347,3 @@ class PeerCore(Parts):
 
     async def _log(self, *events: Event) -> None:
         await self.journal.append([Entry(event, time.time()) for event in events])
-
-
-def _containing(names: list[str], search: str) -> list[str]:
-    return [name for name in names if search in name.lower()]

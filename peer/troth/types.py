@@ -193,7 +193,7 @@ class Connection(Struct, frozen=True):
     witness: str
     address: str
     state: str
-    """`connecting`, `connected`, `refused` or `unreachable`."""
+    """`connecting`, `connected`, `refused`, `unreachable` or `muted`."""
     detail: str
 
 
@@ -203,6 +203,9 @@ class Status(Struct, frozen=True):
     uptime: float
     listen: str | None
     """Where other peers reach this one; None if it only asks."""
+    http: str | None
+    grpc: str | None
+    """With `http`, where the local service reaches this peer; None if that door is closed."""
     subjects: int
     recommendations: int
     contexts: list[str]

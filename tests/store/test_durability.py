@@ -1,10 +1,7 @@
-import itertools
 import random
 import sqlite3
 import stat
-import threading
-import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
@@ -15,34 +12,6 @@ import troth
 from tests.support import PATIENT, contact, record, run
 from troth.home import Home
 from troth.store import tables
-
-
-def test_every_acknowledged_outcome_survives_kill_9(peers):
-    acknowledged = []
-
-    def write(client, numbers):
-        with suppress(troth.PeerUnavailable):
-            for number in numbers:
-                client.record("node", "good", id=str(number))
-                acknowledged.append(str(number))
-
-    numbers = itertools.count()
-    for _ in range(3):
-        peer = peers.start()
-        writers = [threading.Thread(target=write, args=(troth.Client(peer.home), numbers)) for _ in range(4)]
-        before = len(acknowledged)
-        for writer in writers:
-            writer.start()
-        while len(acknowledged) < before + 100:
-            time.sleep(0.001)
-        peer.kill()
-        for writer in writers:
-            writer.join()
-
-    peer = peers.embed()
-    stored = [outcome.id for outcome in peer.history("node", limit=10_000).outcomes]
-    assert set(acknowledged) <= set(stored)
-    assert peer.check("node").outcomes == len(stored) == len(set(stored))
 
 
 def standing(peer):

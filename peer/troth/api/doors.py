@@ -15,14 +15,15 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from troth.addresses import Address, parse_address
-from troth.api import gate, http, metrics, rpc
+from troth.api import authzen, envoy, gate, http, metrics, rpc
 from troth.api.access import Token
+from troth.api.console import door as console
 from troth.api.web import MAX_BODY_BYTES
 from troth.network.transport import cannot_listen
 from troth.peer import PeerCore
 
-HTTP_DOORS = (http.routes, gate.routes, metrics.routes)
-GRPC_DOORS = (rpc.add_to,)
+HTTP_DOORS = (http.routes, gate.routes, authzen.routes, metrics.routes, console.routes)
+GRPC_DOORS = (rpc.add_to, envoy.add_to)
 
 _GRACE = 5
 _BACKLOG = 4096
@@ -37,7 +38,7 @@ async def open_doors(core: PeerCore) -> AsyncIterator[dict[str, str]]:
     On leaving, calls in flight finish first.
     """
     token, settings = Token(core.home.ensure_token()), core.settings
-    bound = {}
+    bound = core.doors
     async with AsyncExitStack() as stack:
         sockets = [stack.enter_context(_unix_socket(stack.enter_context(core.home.socket_path()), 0o600))]
         if settings.http and settings.http.startswith("unix:"):

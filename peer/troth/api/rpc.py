@@ -5,13 +5,13 @@ from typing import Any, NoReturn
 
 import grpc
 import msgspec
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
 from troth.api.access import REFUSALS, Token, describe
+from troth.errors import InvalidInput
 from troth.operations import OPERATIONS, Operation
 from troth.peer import PeerCore
-from troth.types import CheckRequest, Decision
 from troth.v1 import local_pb2 as pb
 
 Call = grpc.aio.ServicerContext[Any, Any]
@@ -33,55 +33,61 @@ async def refuse(call: Call, error: Exception) -> NoReturn:
 
 def _fields(message: Message) -> dict[str, Any]:
     """A request as plain values. Requests nest only as lists of messages."""
-    return {
-        field.name: ([_fields(item) for item in value] if field.message_type else list(value))
-        if field.is_repeated
-        else value
-        for field, value in message.ListFields()
-    }
+    fields = {}
+    for field, value in message.ListFields():
+        if field.is_repeated:
+            value = [_fields(item) for item in value] if field.message_type else list(value)
+        fields[field.name] = value
+    return fields
 
 
-def _unary(
-    core: PeerCore, token: Token, operation: Operation, reply: type[Message]
-) -> Callable[..., Awaitable[Message]]:
+def _answerer(core: PeerCore, operation: Operation) -> Callable[[bytes], Awaitable[bytes]]:
+    """From a request's bytes to the reply's. Parsing is done here, after the token's check."""
+    method = SERVICE.methods_by_name[_rpc_name(operation)]
+    request, reply = GetMessageClass(method.input_type), GetMessageClass(method.output_type)
     perform = getattr(core, operation.name)
 
-    async def handle(message: Message, call: Call) -> Message:
+    async def answer(data: bytes) -> bytes:
         try:
-            authorize(token, call)
-            result = perform(msgspec.convert(_fields(message), operation.request))
-            return reply(
-                **msgspec.to_builtins(result if isinstance(result, msgspec.Struct) else await result)
-            )
-        except REFUSALS as error:
-            await refuse(call, error)
+            message = request.FromString(data)
+        except DecodeError:
+            raise InvalidInput(f"the request is not a {method.input_type.full_name}") from None
+        result = perform(msgspec.convert(_fields(message), operation.request))
+        result = result if isinstance(result, msgspec.Struct) else await result
+        return reply(**msgspec.to_builtins(result)).SerializeToString()
 
-    return handle
+    return answer
+
+
+def _rpc_name(operation: Operation) -> str:
+    return operation.name.title().replace("_", "")
 
 
 def add_to(server: grpc.aio.Server, core: PeerCore, token: Token) -> str:
     """Returns the service's name."""
 
-    async def check_stream(_: object, call: Call) -> None:
-        try:
-            authorize(token, call)
-            while isinstance(message := await call.read(), pb.CheckRequest):
-                decision = core.check(msgspec.convert(_fields(message), CheckRequest))
-                decision = decision if isinstance(decision, Decision) else await decision
-                await call.write(pb.Decision(**msgspec.to_builtins(decision)))
-        except REFUSALS as error:
-            await refuse(call, error)
+    def unary(answer: Callable[[bytes], Awaitable[bytes]]) -> Any:
+        async def handle(data: bytes, call: Call) -> bytes:
+            try:
+                authorize(token, call)
+                return await answer(data)
+            except REFUSALS as error:
+                await refuse(call, error)
 
-    handlers: dict[str, Any] = {
-        "CheckStream": grpc.stream_stream_rpc_method_handler(
-            check_stream, pb.CheckRequest.FromString, pb.Decision.SerializeToString
-        )
-    }
-    for operation in OPERATIONS.values():
-        method = SERVICE.methods_by_name[operation.name.title().replace("_", "")]
-        request, reply = GetMessageClass(method.input_type), GetMessageClass(method.output_type)
-        handlers[method.name] = grpc.unary_unary_rpc_method_handler(
-            _unary(core, token, operation, reply), request.FromString, reply.SerializeToString
-        )
+        return grpc.unary_unary_rpc_method_handler(handle)
+
+    def streamed(answer: Callable[[bytes], Awaitable[bytes]]) -> Any:
+        async def handle(_: object, call: Call) -> None:
+            try:
+                authorize(token, call)
+                while isinstance(data := await call.read(), bytes):
+                    await call.write(await answer(data))
+            except REFUSALS as error:
+                await refuse(call, error)
+
+        return grpc.stream_stream_rpc_method_handler(handle)
+
+    handlers = {_rpc_name(operation): unary(_answerer(core, operation)) for operation in OPERATIONS.values()}
+    handlers["CheckStream"] = streamed(_answerer(core, OPERATIONS["check"]))
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)])
     return str(SERVICE.full_name)

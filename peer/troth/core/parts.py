@@ -36,6 +36,8 @@ class Parts:
         self.lock = self.journal.lock
         self.now = self.journal.now
         self.started = self.now()
+        self.doors: dict[str, str] = {}
+        """Where `http` and `grpc` are bound, once they are."""
         self.stopping = False
         """Set by the doors as they close, so that calls which are only waiting for news return."""
         self.network = Network(self.identity, self, self.settings, home.members)

@@ -2,7 +2,7 @@
 
 import time
 
-MAX_DOWNTIME_CREDIT = 600.0
+MAX_DOWNTIME_CREDIT = 300.0
 """Only the system clock can tell how long a peer was down, so it is believed only this far."""
 
 
