@@ -11,6 +11,7 @@ from msgspec import Struct, field
 
 from troth.addresses import Contact, parse_address, parse_contact, parse_id
 from troth.engine.policy import Limits, Policies, Policy
+from troth.engine.risk import parse_game
 from troth.errors import InvalidInput
 from troth.models.catalog import parse_model
 from troth.store.retention import Retention
@@ -135,6 +136,8 @@ def _convert(table: dict[str, Any], kind: type[S], where: str) -> S:
         durations = {
             key: parse_duration(table[key], key) for key in _DURATIONS if isinstance(table.get(key), str)
         }
+        if isinstance(table.get("game"), dict):
+            table = table | {"game": parse_game(table["game"])}
         value = msgspec.convert(table | durations, kind)
         if isinstance(value, Policy):
             parse_model(value.model)

@@ -140,7 +140,7 @@ class Word(Struct, frozen=True):
 
 class ActionValue(Struct, frozen=True):
     action: str
-    """`transact`, `decline` or `ask`."""
+    """`transact`, `decline` or `ask`. Under a game, its responses take the place of the first two."""
     value: float
     witness: str | None = None
 

@@ -78,6 +78,9 @@ def decision(case: Case, asked: int, counted: bool = True) -> Decision:
     if verdict is None:
         heard = case.file is not None and case.file.pooled is not None
         verdict = verdicts.weigh(context, case.subject, own, judgement, heard, case.now, counted)
+    response = None
+    if context.strategy:
+        verdict, response = verdicts.respond(context.strategy, verdict, judgement.trust)
     allow, rule, reason = verdict
     trust, strength = judgement.trust, judgement.strength
     alpha = trust * strength
@@ -92,6 +95,7 @@ def decision(case: Case, asked: int, counted: bool = True) -> Decision:
         reason + case.note,
         asked,
         own.count,
+        response,
     )
 
 
@@ -132,6 +136,8 @@ def _actions(case: Case, exchange: Exchange) -> list[ActionValue]:
     context, judgement = case.context, case.judgement
     transact = context.planner.transact(judgement.admission_trust, judgement.admission_strength)
     actions = [ActionValue("transact", transact), ActionValue("decline", 0.0)]
+    if context.strategy:
+        actions = [ActionValue(*each) for each in context.strategy.utilities(judgement.trust).items()]
     if at := situation(judgement, case.own.count, case.limit is not None):
         shortlist = exchange.shortlist(context, case.now)
         asked = exchange.asked(context, case.subject, case.file, case.now)

@@ -10,6 +10,7 @@ from troth.engine.events import Observed, PriorSet, Restated
 from troth.engine.planner import planner_for
 from troth.engine.policy import Policy
 from troth.engine.records import Records
+from troth.engine.risk import Strategy
 from troth.models.catalog import create_model
 
 _OUTAGE_STEP = 0.3
@@ -38,6 +39,7 @@ class Context:
     def configure(self, policy: Policy) -> None:
         self.policy = policy
         self.planner = planner_for(policy.gain, policy.loss)
+        self.strategy = None if policy.game is None else Strategy(policy.game)
         self.ask_from = None if policy.ask_from is None else frozenset(policy.ask_from)
         self.shortlist: Shortlist | None = None
 

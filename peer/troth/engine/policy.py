@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from troth.engine.risk import ALLOW, DENY, Game
 from troth.errors import InvalidInput
 from troth.values import MAX_CONTEXT_BYTES, MAX_DURATION, check_name, quoted
 
@@ -35,9 +36,13 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
     share_private: bool = False
     """Whether to share and ask about private and loopback addresses."""
     shadow: bool = False
+    game: Game | None = None
+    """Graded responses. Its utilities then decide, and the stakes above only plan the asking."""
 
     def __post_init__(self) -> None:
         check_name("model", self.model, 1024)
+        if self.game and not {ALLOW, DENY} <= self.game.responses.keys():
+            raise InvalidInput(f"the game needs a response named {ALLOW} and one named {DENY}")
         _require("gain", self.gain, 0, MAX_STAKE, above=True)
         _require("loss", self.loss, 0, MAX_STAKE)
         _require("ask_cost", self.ask_cost, 0, MAX_STAKE)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from troth.engine.chances import chance_at
 from troth.engine.context import Context
+from troth.engine.risk import ALLOW, DENY, Strategy
 from troth.models.base import Judgement
 from troth.models.evidence import Evidence
 
@@ -52,7 +53,7 @@ def weigh(
     counted: bool,
 ) -> Verdict:
     """The planner's choice between transacting and declining, tempered by second chances."""
-    planner = context.planner
+    planner = context.strategy or context.planner
     if planner.admits(judgement.admission_trust, judgement.admission_strength):
         return GOOD_RECORD if own.count else VOUCHED_FOR if heard else NEWCOMER
 
@@ -69,6 +70,17 @@ def weigh(
     return POOR_RECORD
 
 
+def respond(strategy: Strategy, verdict: Verdict, trust: float) -> tuple[Verdict, str]:
+    """Grade an admission. Only the plain response still allows, so to a caller that knows no other it denies."""
+    if not verdict.allow or verdict is OVERRIDE_ALLOWS:
+        return verdict, ALLOW if verdict.allow else DENY
+    # Whoever is admitted despite low trust, as on a second chance, gets the wariest way in.
+    response = strategy.wariest if (best := strategy.best(trust)) == DENY else best
+    if response == ALLOW:
+        return verdict, response
+    return Verdict(False, verdict.rule, f"{verdict.reason} The best response is {response}."), response
+
+
 def _admits_alone(context: Context, subject: str, own: Evidence, now: float) -> bool:
     alone = context.model.judge(subject, own, None, now)
-    return context.planner.admits(alone.admission_trust, alone.admission_strength)
+    return (context.strategy or context.planner).admits(alone.admission_trust, alone.admission_strength)
