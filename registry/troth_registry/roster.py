@@ -176,6 +176,10 @@ def _postgres_engine(url: str) -> sa.Engine:
             "with any @ in the user or password written as %40"
         ) from None
     try:
-        return sa.create_engine(parsed.set(query=_TIMEOUTS | dict(parsed.query)), pool_pre_ping=True)
+        return sa.create_engine(
+            parsed.set(query=_TIMEOUTS | dict(parsed.query)),
+            pool_pre_ping=True,
+            client_encoding="utf8",  # a database made in the C locale would return text as bytes
+        )
     except ImportError:
         raise InvalidInput("PostgreSQL needs Troth's `postgres` extra, which is not installed") from None
