@@ -117,7 +117,7 @@ class Strategy:
 
     def admits(self, trust: float, strength: float) -> bool:
         """Whether any response beats denial. With `break_even`, it stands in for the planner."""
-        return self.best(trust) != DENY
+        return self.responses[bisect_left(self.thresholds, trust)] != DENY
 
     def utilities(self, trust: float) -> dict[str, float]:
         return {name: low + trust * (high - low) for name, (low, high) in self._lines.items()}

@@ -1,5 +1,6 @@
 """From a judgement to allow or deny, with the rule that decided and its reason."""
 
+from functools import cache
 from typing import NamedTuple
 
 from troth.engine.chances import chance_at
@@ -71,13 +72,16 @@ def weigh(
 
 
 def respond(strategy: Strategy, verdict: Verdict, trust: float) -> tuple[Verdict, str]:
-    """Grade an admission. Only the plain response still allows, so to a caller that knows no other it denies."""
+    """Grade an admission. Only the plain response allows, so a caller that knows no other denies."""
     if not verdict.allow or verdict is OVERRIDE_ALLOWS:
         return verdict, ALLOW if verdict.allow else DENY
     # Whoever is admitted despite low trust, as on a second chance, gets the wariest way in.
     response = strategy.wariest if (best := strategy.best(trust)) == DENY else best
-    if response == ALLOW:
-        return verdict, response
+    return (verdict, response) if response == ALLOW else _graded(verdict, response)
+
+
+@cache
+def _graded(verdict: Verdict, response: str) -> tuple[Verdict, str]:
     return Verdict(False, verdict.rule, f"{verdict.reason} The best response is {response}."), response
 
 
