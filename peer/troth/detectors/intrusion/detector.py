@@ -227,11 +227,7 @@ class IntrusionDetector:
         if method == "network":
             return measures[:, MEASURES.index("network")]
         normal = np.sort(self.held_out, axis=0)
-        ranks = [
-            np.searchsorted(normal[:, column], measures[:, column], side) / len(normal)
-            for column in range(_RANKED)
-            for side in ("left", "right")
-        ]
+        ranks = [np.searchsorted(normal[:, i], measures[:, i]) / len(normal) for i in range(_RANKED)]
         # Ranks stop at 1, so alone they would let two ordinary measures hide an extreme one.
         beyond = (measures - normal[-1]).clip(0) / np.maximum(normal.std(axis=0), _SMALLEST_SPREAD)
         return np.asarray(np.mean(ranks, axis=0) + beyond.max(axis=1)).round(6)
