@@ -39,6 +39,9 @@ def sqlite_engine(path: Path) -> sa.Engine:
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None  # the driver would leave schema changes outside transactions
         connection.execute("PRAGMA synchronous = FULL")
+        # Each outcome dirties a page of the index; a longer journal writes each page back less often.
+        connection.execute("PRAGMA wal_autocheckpoint = 8000")
+        connection.execute("PRAGMA cache_size = -8000")
         connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
 
     @sa.event.listens_for(engine, "begin")

@@ -1,5 +1,6 @@
 """What every command shares: options, output and the handling of errors."""
 
+import io
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -70,6 +71,8 @@ def run(app: typer.Typer, name: str) -> None:
 
     # gRPC's core would repeat the errors that we report, and log every stranger's bad handshake.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as every file that we write, whatever the locale
     try:
         app(prog_name=name)
     except (TrothError, OSError) as error:
