@@ -56,6 +56,14 @@ def test_forgiving_sets_hearsay_aside(peers):
     assert peers.embed("asker", peer=[contact(witness)], policy=PATIENT).check("node").allow
 
 
+def test_forgiving_reaches_a_context_that_was_only_checked(peers):
+    witness, asker = pair(peers)
+    record(witness, "node", "bad", 9, context="download")
+    assert not asker.check("node", "download").allow
+    asker.forgive("node")
+    assert asker.check("node", "download").allow
+
+
 def test_hearsay_is_not_passed_on(peers):
     first = peers.embed("first", admit=[peers.id("second")])
     second = peers.embed("second", peer=[contact(first)], admit=[peers.id("third")], policy=PATIENT)

@@ -1,1 +1,1 @@
-"""What `PeerCore` stands on: the wiring of its parts, reloading, and what it tells its operator."""
+"""What `PeerCore` is made of: the wiring of its parts, and the operations by kind."""

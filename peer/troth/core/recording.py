@@ -1,0 +1,54 @@
+"""Evidence on its way in and out: validate, commit, apply."""
+
+import asyncio
+import time
+from functools import partial
+
+from troth import types as t
+from troth.core.operating import Operating
+from troth.engine.events import Observed, PriorSet
+from troth.store import transfer
+from troth.store.rows import Entry
+
+
+class Recording(Operating):
+    async def record(self, request: t.RecordRequest) -> t.Recorded:
+        outcomes = request.outcomes
+        subjects = [self._subject(outcome.subject) for outcome in outcomes]
+        self._admit(outcome.context for outcome in outcomes)
+        entries = []
+        with self.lock:
+            now, unix_now = self.now(), time.time()
+            for subject, outcome in zip(subjects, outcomes, strict=True):
+                kind, value = t.read_outcome(outcome.outcome)
+                at, happened = now, outcome.unix_time()
+                if happened is None or happened >= unix_now:
+                    happened = unix_now
+                else:
+                    at = min(now, self.journal.log.clock.at(happened))
+                heard = self.engine.scoring(subject, outcome.context, now) if kind == "rated" else ()
+                event = Observed(at, outcome.context, subject, value, float(outcome.weight), kind, heard)
+                entries.append(Entry(event, happened, outcome.id, outcome.source))
+        recorded = await self.journal.append(entries)
+        return t.Recorded(recorded, len(entries) - recorded)
+
+    async def set_priors(self, request: t.PriorsRequest) -> t.Empty:
+        self._admit(prior.context for prior in request.priors)
+        now = self.now()
+        await self._log(
+            *(PriorSet(now, p.context, self._subject(p.subject), p.base_rate) for p in request.priors)
+        )
+        return t.Empty()
+
+    async def export(self, request: t.ExportRequest) -> t.Exported:
+        await self.journal.hold_folding()
+        return await asyncio.to_thread(transfer.export_page, self.journal.log, request.cursor)
+
+    async def import_totals(self, request: t.ImportTotalsRequest) -> t.Recorded:
+        self._admit(folded.context for folded in request.totals)
+        arriving = [
+            ((folded.context, self._subject(folded.subject)), transfer.read_totals(self.journal.log, folded))
+            for folded in request.totals
+        ]
+        new = await self.journal.amend(partial(transfer.import_totals, arriving=arriving))
+        return t.Recorded(len(new), len(arriving) - len(new))
