@@ -273,7 +273,7 @@ class Connection(_message.Message):
     def __init__(self, witness: _Optional[str] = ..., address: _Optional[str] = ..., state: _Optional[str] = ..., detail: _Optional[str] = ...) -> None: ...
 
 class Status(_message.Message):
-    __slots__ = ("id", "version", "uptime", "listen", "subjects", "recommendations", "contexts", "shadow", "connections", "askers", "registry", "problems")
+    __slots__ = ("id", "version", "uptime", "listen", "subjects", "recommendations", "contexts", "shadow", "connections", "askers", "registry", "problems", "http", "grpc")
     ID_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     UPTIME_FIELD_NUMBER: _ClassVar[int]
@@ -286,6 +286,8 @@ class Status(_message.Message):
     ASKERS_FIELD_NUMBER: _ClassVar[int]
     REGISTRY_FIELD_NUMBER: _ClassVar[int]
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    HTTP_FIELD_NUMBER: _ClassVar[int]
+    GRPC_FIELD_NUMBER: _ClassVar[int]
     id: str
     version: str
     uptime: float
@@ -298,7 +300,9 @@ class Status(_message.Message):
     askers: int
     registry: str
     problems: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., version: _Optional[str] = ..., uptime: _Optional[float] = ..., listen: _Optional[str] = ..., subjects: _Optional[int] = ..., recommendations: _Optional[int] = ..., contexts: _Optional[_Iterable[str]] = ..., shadow: _Optional[_Iterable[str]] = ..., connections: _Optional[_Iterable[_Union[Connection, _Mapping]]] = ..., askers: _Optional[int] = ..., registry: _Optional[str] = ..., problems: _Optional[_Iterable[str]] = ...) -> None: ...
+    http: str
+    grpc: str
+    def __init__(self, id: _Optional[str] = ..., version: _Optional[str] = ..., uptime: _Optional[float] = ..., listen: _Optional[str] = ..., subjects: _Optional[int] = ..., recommendations: _Optional[int] = ..., contexts: _Optional[_Iterable[str]] = ..., shadow: _Optional[_Iterable[str]] = ..., connections: _Optional[_Iterable[_Union[Connection, _Mapping]]] = ..., askers: _Optional[int] = ..., registry: _Optional[str] = ..., problems: _Optional[_Iterable[str]] = ..., http: _Optional[str] = ..., grpc: _Optional[str] = ...) -> None: ...
 
 class OverrideRequest(_message.Message):
     __slots__ = ("subject", "allow", "context", "duration")
