@@ -1,0 +1,250 @@
+"""Check before, record after, and what to do without a peer: once, for every hook."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Literal, Self, TypeVar
+
+from troth.client.aio import AsyncClient
+from troth.client.blocking import Client
+from troth.errors import InvalidInput, TrothError
+from troth.hooks.complaints import Complaints
+from troth.hooks.counting import Burst, Counting, Latest
+from troth.hooks.recorder import Recorder
+from troth.types import Decision, Outcome, read_outcome
+from troth.values import (
+    DEFAULT_CONTEXT,
+    MAX_CONTEXT_BYTES,
+    MAX_SUBJECT_BYTES,
+    check_name,
+    parse_duration,
+    quoted,
+)
+
+VERDICT_HEADER = "troth-verdict"
+"""Marks a hook's own refusal, so that a hook further out does not take it for an outcome."""
+
+Verdict = Literal["allow", "deny", "unavailable"]
+Rating = str | float | None
+"""An outcome, or None for one that says nothing about the subject."""
+
+K = TypeVar("K")
+
+_BURST_LASTS = 1.0
+_DENIAL_KEPT = 600.0
+_COMMIT_TIMEOUT = 10.0
+
+
+def ratings(defaults: Mapping[K, Rating], changes: Mapping[K, Rating] | None, key: type) -> dict[K, Rating]:
+    """A hook's table of outcomes with the application's changes, checked before the first request."""
+    for status, outcome in (changes or {}).items():
+        if not isinstance(status, key):
+            raise InvalidInput(f"the keys of outcomes must be {key.__name__}, not {quoted(status)}")
+        if outcome is not None:
+            read_outcome(outcome)
+    return {**defaults, **(changes or {})}
+
+
+def names(what: str, given: Iterable[str]) -> frozenset[str]:
+    if isinstance(given, str):
+        raise InvalidInput(f"{what} must be a list, not one string")
+    return frozenset(given)
+
+
+class Visit:
+    """One request, call or message, from its check to its outcome."""
+
+    __slots__ = ("_began", "_guard", "_reported", "decision", "subject", "verdict")
+
+    def __init__(self, guard: "Guard") -> None:
+        self.subject = ""
+        self.verdict: Verdict = "deny"
+        self.decision: Decision | None = None
+        """None if the peer gave none."""
+        self._guard = guard
+        self._began = time.monotonic()
+        self._reported = False
+
+    @property
+    def allow(self) -> bool:
+        return self.verdict == "allow"
+
+    @property
+    def response(self) -> str | None:
+        """The graded response that the application must carry out, if the policy lists responses."""
+        return None if self.decision is None else self.decision.response
+
+    def report(self, outcome: Rating, *, weight: float = 1.0) -> None:
+        """Say how it went, in place of what the hook would infer. A long visit may report many times."""
+        if outcome is not None and self.allow:
+            self._guard.record(self.subject, outcome, weight=weight, began=self._began)
+        self._reported = True
+
+    def finish(
+        self, outcome: Rating, *, burst: Burst | None = None, id: str | None = None, capped: bool = True
+    ) -> None:
+        """For hooks: the inferred outcome. It counts once, and not after a denial or a report."""
+        if outcome is not None and self.allow and not self._reported:
+            self._guard.record(self.subject, outcome, id=id, began=self._began, burst=burst, capped=capped)
+        self._reported = True
+
+
+class Guard:
+    """One context's link to the peer. Any number of hooks, threads, tasks and forks may share it."""
+
+    def __init__(
+        self,
+        context: str = DEFAULT_CONTEXT,
+        *,
+        home: str | os.PathLike[str] | None = None,
+        address: str | None = None,
+        token: str | None = None,
+        fail_open: bool = False,
+        timeout: float | str = 1.0,
+        responses: Iterable[str] = (),
+        good_per_minute: int = 10,
+    ) -> None:
+        """`home`, `address` and `token` find the peer, as for `troth.Client`.
+
+        A check that fails, or takes more than `timeout`, refuses the subject unless `fail_open`.
+        `responses` names the graded responses that the application can carry out; any other denies.
+        """
+        if not isinstance(fail_open, bool):  # the text "false", from the environment, would be true
+            raise InvalidInput(f"fail_open must be True or False, not {quoted(fail_open)}")
+        if not isinstance(good_per_minute, int) or good_per_minute < 0:
+            raise InvalidInput(
+                f"good_per_minute must be a whole number from 0, not {quoted(good_per_minute)}"
+            )
+        self.context = check_name("context", context, MAX_CONTEXT_BYTES)
+        self._fail_open = fail_open
+        self._timeout = parse_duration(timeout, "timeout")
+        self._responses = names("responses", responses) - {"deny"}
+        self._client = Client(home, address=address, token=token, timeout=self._timeout)
+        self._async_client = AsyncClient(home, address=address, token=token, timeout=self._timeout)
+        self._writer = Client(home, address=address, token=token, timeout=_COMMIT_TIMEOUT)
+        self._recorder = Recorder(self._writer, self._timeout)
+        self._complain = Complaints()
+        self._lock = threading.Lock()
+        self._counting = Counting(good_per_minute)
+        self._denied_until = Latest[float]()
+        self._hung_until = self._probing_until = 0.0
+
+    def admit(self, subject: str | Callable[[], str]) -> Visit:
+        """Check a subject, or the one that a function finds. It never raises."""
+        visit = Visit(self)
+        if self._may_ask(visit, subject):
+            with self._asking(visit):
+                visit.decision = self._client.check(visit.subject, self.context)
+        return visit
+
+    async def admit_async(self, subject: str | Callable[[], str]) -> Visit:
+        """`admit`, for asyncio."""
+        visit = Visit(self)
+        if self._may_ask(visit, subject):
+            with self._asking(visit):
+                visit.decision = await self._async_client.check(visit.subject, self.context)
+        return visit
+
+    def _may_ask(self, visit: Visit, subject: str | Callable[[], str]) -> bool:
+        # Judged here and not by the peer, so that an invalid subject is denied even while failing open.
+        try:
+            visit.subject = check_name(
+                "subject", subject() if callable(subject) else subject, MAX_SUBJECT_BYTES
+            )
+        except Exception as error:
+            self._complain("denied a request without a valid subject", f"{type(error).__name__}: {error}")
+            return False
+        # While the peer hangs, one check at a time waits for it. All would tie up the service's workers.
+        if (now := time.monotonic()) < self._hung_until:
+            if now < self._probing_until:
+                self._do_without(visit)
+                return False
+            self._probing_until = now + self._timeout
+        return True
+
+    @contextmanager
+    def _asking(self, visit: Visit) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        except InvalidInput as error:  # a wrong setting, such as the context, must not pass for an outage
+            visit.verdict = "unavailable"
+            self._complain("refuses every request", error)
+        except TrothError as error:
+            now = time.monotonic()
+            self._hung_until = now + 2 * self._timeout if now - began > 0.9 * self._timeout else 0.0
+            self._do_without(visit)
+            self._complain("is failing open" if self._fail_open else "is failing closed", error)
+        else:
+            self._hung_until = 0.0
+            if visit.decision or visit.response in self._responses:
+                visit.verdict = "allow"
+            if self._fail_open:
+                with self._lock:
+                    if visit.allow:
+                        self._denied_until.pop(visit.subject, None)
+                    else:
+                        self._denied_until.put(visit.subject, began + _DENIAL_KEPT)
+
+    def _do_without(self, visit: Visit) -> None:
+        """Failing open leaves out those just denied, who could otherwise get in by overloading the peer."""
+        if not self._fail_open:
+            visit.verdict = "unavailable"
+        elif time.monotonic() >= self._denied_until.get(visit.subject, 0.0):
+            visit.verdict = "allow"
+
+    def record(
+        self,
+        subject: str,
+        outcome: str | float,
+        *,
+        weight: float = 1.0,
+        id: str | None = None,
+        began: float | None = None,
+        burst: Burst | None = None,
+        capped: bool = True,
+    ) -> None:
+        """Queue an outcome, and return at once. Only invalid arguments raise.
+
+        Successes are `capped` wherever the subject decides how many there are. `began` is monotonic time.
+        """
+        check_name("subject", subject, MAX_SUBJECT_BYTES)
+        kind, value = read_outcome(outcome)
+        success = kind == "rated" and value > 0.5
+        if kind != "rated":
+            burst = Burst(kind, _BURST_LASTS)
+        now, unix_now = time.monotonic(), time.time()
+        with self._lock:
+            if success and capped and not (id := self._counting.success_id(subject, unix_now)):
+                return
+            if burst and not success and not self._counting.opens(subject, burst, began or now, now):
+                return
+        self._recorder.add(
+            Outcome(
+                subject, outcome, self.context, float(weight), id or os.urandom(12).hex(), unix_now, "hook"
+            ),
+            urgent=kind == "rated" and not success,
+        )
+
+    @property
+    def dropped(self) -> int:
+        """Outcomes lost to a full queue, or refused by the peer."""
+        return self._recorder.dropped
+
+    def flush(self, timeout: float | None = None) -> bool:
+        """Wait until the peer has stored what is queued. False if that took too long."""
+        return self._recorder.flush(self._timeout if timeout is None else timeout)
+
+    def close(self) -> None:
+        """Flush, and close the connections."""
+        self.flush()
+        for client in (self._client, self._async_client, self._writer):
+            client._close_idle()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
