@@ -147,6 +147,7 @@ def test_odd_names_stay_text_and_fit_a_phone(tab, peer):
 
 def test_a_new_peer_then_the_alarm_then_no_peer(tab, peers):
     peer = peers.start("peer", "--shadow")
+    tab.clock.install()
     for page, advice in {
         "subjects": "troth record",
         "witnesses": "--peer",
@@ -163,6 +164,7 @@ def test_a_new_peer_then_the_alarm_then_no_peer(tab, peers):
     for number in range(6):
         record(peer.client, f"node-{number}", "good", 30)
         record(peer.client, f"node-{number}", "bad", 12)
+    tab.clock.fast_forward(5000)
     expect(tab.locator(".banner.bad code")).to_contain_text("troth forgive --since")
     expect(tab.locator("tr", has_text="node-5")).to_contain_text("would deny")
 
