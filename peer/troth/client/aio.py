@@ -1,11 +1,20 @@
 """The client for asyncio programs."""
 
 import asyncio
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, Self
 
 from troth.client.wire import READ_SIZE, BaseClient, Reply, frame
 from troth.operations import Awaiting, Operation
 from troth.types import Request
+
+
+@cache
+def _connectors(_process: int) -> ThreadPoolExecutor:
+    """Not the loop's own threads: the application may keep those busy for longer than a call can wait."""
+    return ThreadPoolExecutor(thread_name_prefix="troth-connect")
 
 
 class AsyncClient(BaseClient, Awaiting):
@@ -26,7 +35,9 @@ class AsyncClient(BaseClient, Awaiting):
         reply = Reply()
         try:
             async with asyncio.timeout(self._timeout):
-                connection = self._reuse() or await asyncio.to_thread(self._connect)
+                connection = self._reuse() or await loop.run_in_executor(
+                    _connectors(os.getpid()), self._connect
+                )
                 try:
                     await loop.sock_sendall(connection, start + self._headers + end)
                     while not reply.complete:
