@@ -201,10 +201,10 @@ class SensorDetector:
             reputations = self._new_reputations()
             for scores in stretch:
                 lowest = np.minimum(lowest, reputations.update(scores))
-        # A low quantile, not the minimum, so that one faulty sensor cannot excuse all the others.
-        low = float(np.quantile(lowest[judged], 0.05, method="nearest"))
+        # The lower quartile, not the minimum, so that one faulty sensor cannot excuse all the others.
+        low = float(np.quantile(lowest[judged], 0.25))
         # A short clean period has seen less of what honest sensors do, so it leaves more room.
-        margin = max(1.55, 1.3 + 3 / math.sqrt(len(clean_scores)))
+        margin = max(1.8, 1 + 8 / math.sqrt(len(clean_scores)))
         span = 1 - reputations.floor
         return reputations.floor + span * math.pow(max(low - reputations.floor, 0) / span, margin)
 
