@@ -1,8 +1,12 @@
 """`/v1/gate`: a check in the form that reverse proxies want, 200 or 403."""
 
+from collections.abc import Container
+
 from troth.api import web
+from troth.api.access import REFUSALS, Token, describe
 from troth.api.web import Receive, Response, Route, Scope
 from troth.errors import InvalidInput
+from troth.forwarded import client_address, parse_proxies
 from troth.peer import PeerCore
 from troth.types import Decision
 from troth.values import DEFAULT_CONTEXT, quoted
@@ -11,25 +15,63 @@ from troth.values import DEFAULT_CONTEXT, quoted
 _DENIED = b'{"allow":false}'
 
 
+def passes(decision: Decision, carried_out: Container[str]) -> bool:
+    """Whether a request may go on to a service that can carry out these graded responses and no others."""
+    response = decision.response
+    return decision.allow or (response is not None and response != "deny" and response in carried_out)
+
+
+def _subject(scope: Scope, source: str, proxies: str | None) -> str:
+    if source == "forwarded":
+        if (chain := web.header(scope, b"x-forwarded-for")) is None:
+            raise InvalidInput("the X-Forwarded-For header is missing: the proxy must set it")
+        return client_address(chain.decode("latin-1"), parse_proxies([proxies or ""]))
+    if source != "header":
+        raise InvalidInput(f"subject must be header or forwarded, not {quoted(source)}")
+    if proxies is not None:
+        raise InvalidInput("proxies has no meaning without subject=forwarded")
+    if (subject := web.header(scope, b"troth-subject")) is None:
+        raise InvalidInput("the Troth-Subject header is missing: the proxy must set it")
+    return web.text(subject, "Troth-Subject").strip(" \t")
+
+
 def routes(core: PeerCore) -> dict[str, Route]:
-    async def gate(scope: Scope, _: Receive) -> Response:
+    token = Token(core.home.ensure_token())
+
+    async def decide(scope: Scope) -> Response:
+        # Traefik can only add a header to the request itself, whose Authorization belongs to the service.
+        bare = web.header(scope, b"troth-token")
+        token.require(web.header(scope, b"authorization") if bare is None else b"Bearer " + bare)
+
         parameters = web.query(scope)
         context = parameters.pop("context", DEFAULT_CONTEXT)
-        carried_out = parameters.pop("responses", "")
+        carried_out = parameters.pop("responses", "").split(",")
+        source, proxies = parameters.pop("subject", "header"), parameters.pop("proxies", None)
         for unknown in parameters:
-            raise InvalidInput(f"unknown parameter {quoted(unknown)}: the gate takes context and responses")
-        if (subject := web.header(scope, b"troth-subject")) is None:
-            raise InvalidInput("the Troth-Subject header is missing: the proxy must set it")
+            raise InvalidInput(
+                f"unknown parameter {quoted(unknown)}: the gate takes context, responses, subject and proxies"
+            )
 
-        decision = core.decide(web.text(subject, "Troth-Subject").strip(" \t"), context)
+        subject = _subject(scope, source, proxies)
+        decision = core.decide(subject, context)
         if not isinstance(decision, Decision):
             decision = await decision
-        response = decision.response
-        if not (decision.allow or (response and response != "deny" and response in carried_out.split(","))):
+        if not passes(decision, carried_out):
             return 403, [(b"troth-verdict", b"deny"), (b"content-type", b"application/json")], _DENIED
         headers = [(b"troth-verdict", b"allow"), (b"troth-trust", b"%.3f" % decision.trust)]
-        if response:
-            headers.append((b"troth-response", response.encode()))
+        if decision.response:
+            headers.append((b"troth-response", decision.response.encode()))
+        if source == "forwarded":
+            headers.append((b"troth-subject", subject.encode()))
         return 200, headers, b""
 
-    return {"/v1/gate": Route(None, gate)}
+    async def gate(scope: Scope, _: Receive) -> Response:
+        try:
+            return await decide(scope)
+        except REFUSALS as error:
+            # Marked, or a wrong token would stand in the access log as every visitor's failed login.
+            status, _code, message = describe(error)
+            challenge = [(b"www-authenticate", b"Bearer")] if status == 401 else []
+            return web.json_response({"error": message}, status, [(b"troth-verdict", b"error"), *challenge])
+
+    return {"/v1/gate": Route(None, gate, public=True)}  # it checks the token itself
