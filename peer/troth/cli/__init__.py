@@ -29,6 +29,7 @@ COMMANDS = {
     "export": "transfer:export",
     "backup": "transfer:backup",
     "restore": "transfer:restore",
+    "watch": "watch:watch",
     "replay": "lab:replay",
     "simulate": "lab:simulate",
     "detect": "detect:detect",

@@ -1,0 +1,154 @@
+"""From a log's new lines to outcomes at the peer, each counted once.
+
+The place is saved only after the peer has acknowledged what lies before it. After a crash some lines are
+read again, and the peer knows them by their IDs.
+"""
+
+import logging
+import time
+from contextlib import closing
+from hashlib import blake2b
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from troth.client.blocking import Client
+from troth.detectors import record_all
+from troth.detectors.access_log.files import Line, LogFiles, Place
+from troth.detectors.access_log.lines import read_line
+from troth.detectors.access_log.rules import Rater, Rule, Tally
+from troth.errors import InvalidInput, PeerUnavailable, StoreError
+from troth.forwarded import Networks
+from troth.home import Home, drafted
+from troth.types import Outcome
+
+_POLL = 0.1
+_RETRY = 0.5
+_SAVED_EVERY = 5.0
+
+logger = logging.getLogger("troth")
+
+
+class Progress(Struct):
+    lines: int = 0
+    recorded: int = 0
+    duplicates: int = 0
+    unreadable: int = 0
+    problem: str | None = None
+    """What was wrong with the first unreadable line."""
+
+
+class _Saved(Struct):
+    place: Place = field(default_factory=Place)
+    tallies: dict[str, Tally] = {}
+
+
+class Watcher:
+    def __init__(
+        self,
+        log: Path,
+        home: Home,
+        context: str,
+        rules: dict[int, Rule],
+        good_per_minute: float,
+        proxies: Networks,
+    ) -> None:
+        self._log, self._context, self._proxies = log.absolute(), context, proxies
+        self._peer = Client(home.path)
+        key = blake2b(ascii((str(self._log), context)).encode(), digest_size=8).hexdigest()
+        self._state = home.path / f"watch-{key}"
+        try:
+            saved = msgspec.msgpack.decode(self._state.read_bytes(), type=_Saved)
+        except (FileNotFoundError, msgspec.DecodeError):
+            saved = _Saved()
+        self._files = LogFiles(self._log, saved.place)
+        self._rater = Rater(rules, good_per_minute, saved.tallies)
+        self.progress = Progress()
+        self._patient = False
+        self._caught_up = 0.0
+        """When the log last had nothing more. No later line is older, whatever the proxy's clock says."""
+        self._saved_at, self._saved_lines = time.monotonic(), 0
+
+    def once(self) -> Progress:
+        """Record what the log holds now."""
+        with self._peer, closing(self._files):
+            self._deliver([])
+            for lines in self._files.unread(last=True):
+                self._record(lines)
+        progress = self.progress
+        if progress.problem and progress.unreadable == progress.lines and not self._rater.tallies:
+            raise InvalidInput(f"{self._log} is not an access log that Troth can read: {progress.problem}")
+        self._save()
+        return progress
+
+    def follow(self) -> None:
+        """Record lines as they come, for ever, waiting out the peer's absences."""
+        self._patient = True
+        with self._peer, closing(self._files):
+            self._deliver([])
+            self._save()
+            logger.info("watching %s for context %r", self._log, self._context)
+            while True:
+                began = time.time()
+                for lines in self._files.unread():
+                    self._record(lines)
+                self._caught_up = began
+                self._save_if_due()
+                time.sleep(_POLL)
+
+    def _record(self, lines: list[Line]) -> None:
+        outcomes, now, progress = [], time.time(), self.progress
+        for line_id, text in lines:
+            if not text or text.isspace():
+                continue
+            progress.lines += 1
+            try:
+                hit = read_line(text, self._proxies)
+            except InvalidInput as error:
+                self._unreadable(str(error))
+                continue
+            when = now if hit.time is None else hit.time
+            if rating := self._rater.rate(hit, when):
+                word, weight = rating
+                when = max(when, self._caught_up)
+                outcomes.append(Outcome(hit.subject, word, self._context, weight, line_id, when, "watch"))
+        if outcomes:
+            self._deliver(outcomes)
+        self._save_if_due()
+
+    def _unreadable(self, problem: str) -> None:
+        self.progress.unreadable += 1
+        self.progress.problem = self.progress.problem or problem[:300]
+        if self._patient and self.progress.unreadable.bit_count() == 1:
+            logger.warning("skipped a line (%d so far): %.300s", self.progress.unreadable, problem)
+
+    def _deliver(self, outcomes: list[Outcome]) -> None:
+        """With no outcomes, only makes sure that the peer is there and knows the context."""
+        waiting = False
+        while True:
+            try:
+                if not outcomes:
+                    self._peer.history("-", self._context, limit=1)
+                answer = record_all(self._peer, outcomes)
+                break
+            except (PeerUnavailable, StoreError) as error:
+                if not self._patient:
+                    raise
+                if not waiting:
+                    logger.warning("waiting for the peer: %s", error)
+                waiting = True
+                time.sleep(_RETRY)
+        if waiting:
+            logger.info("the peer answers again")
+        self.progress.recorded += answer.recorded
+        self.progress.duplicates += answer.duplicates
+
+    def _save_if_due(self) -> None:
+        if self.progress.lines > self._saved_lines and time.monotonic() - self._saved_at >= _SAVED_EVERY:
+            self._save()
+
+    def _save(self) -> None:
+        with drafted(self._state) as draft:
+            draft.write_bytes(msgspec.msgpack.encode(_Saved(self._files.place, dict(self._rater.tallies))))
+        self._saved_at, self._saved_lines = time.monotonic(), self.progress.lines
