@@ -100,7 +100,7 @@ def main():
             line
             for log in network.folder.glob("*.log")
             for line in log.read_text().splitlines()
-            if " error " in line or "Traceback" in line
+            if "+00:00 error " in line or "Traceback" in line
         ]
 
     rows, grew = [], False
@@ -113,9 +113,8 @@ def main():
     print_table(["container", *Usage._fields], rows, "Medians over each fifth of the run")
     connected = sum(connection.state == "connected" for connection in status.connections)
     print(f"\n{len(events)} events, of which {events.count('replace')} brought a new identity.")
-    print(
-        f"At the end one peer had {connected} witnesses connected, and had asked {sum(w.asked for w in witnesses)} questions."
-    )
+    asked = sum(witness.asked for witness in witnesses)
+    print(f"At the end one peer had {connected} witnesses connected, and had asked {asked} questions.")
     print(f"{len(errors)} errors were logged.", *errors[:10], sep="\n")
     return int(grew or bool(errors))
 

@@ -14,7 +14,13 @@ from troth.network.identity import Identity, PublicKey
 from troth.network.messages import evidence_to_wire
 from troth.network.transport import dial
 from troth.v1 import exchange_pb2 as pb
-from troth.v1.exchange_pb2_grpc import ExchangeStub, add_ExchangeServicer_to_server
+
+SERVICE, METHOD = "troth.v1.Exchange", "Converse"
+
+
+def _as_sent(message):
+    """Bytes go as they are, so that a test can send what no message would give."""
+    return message if isinstance(message, bytes) else message.SerializeToString()
 
 
 def evidence(good=0, bad=0):
@@ -31,9 +37,13 @@ class ScriptedWitness:
         self.identity = Identity()
         self.id = self.identity.id
         self.sessions = 0
+        self.hangs_up = False
         self.answer = lambda question: [self.word(question.subject)]
         self._server = grpc.server(ThreadPoolExecutor(8))
-        add_ExchangeServicer_to_server(self, self._server)
+        handler = grpc.stream_stream_rpc_method_handler(self.Converse, pb.FromAsker.FromString, _as_sent)
+        self._server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(SERVICE, {METHOD: handler})]
+        )
         keys = [(self.identity.private_pem(), self.identity.certificate_pem())]
         port = self._server.add_secure_port("127.0.0.1:0", grpc.ssl_server_credentials(keys))
         self.contact = f"{self.id}@127.0.0.1:{port}"
@@ -58,7 +68,10 @@ class ScriptedWitness:
         return (signer or self.identity).sign(word, with_key=False)
 
     def push(self, *signed):
-        self.outbox.put(pb.FromWitness(recommendations=signed))
+        self.send([pb.FromWitness(recommendations=signed)])
+
+    def send(self, messages):
+        self.outbox.put(messages)
 
     def Converse(self, requests, call):
         self.challenge, self.sequence = os.urandom(16), 0
@@ -75,9 +88,9 @@ class ScriptedWitness:
                         self.push(*self.answer(question))
 
         threading.Thread(target=listen, daemon=True).start()
-        while call.is_active():
+        while call.is_active() and not self.hangs_up:
             with suppress(queue.Empty):
-                yield outbox.get(timeout=0.05)
+                yield from outbox.get(timeout=0.05)
 
 
 @asynccontextmanager
@@ -85,7 +98,7 @@ async def conversation(witness_contact, identity, **changes):
     """A stream on which a proof has been sent: a true one, unless `changes` alter it."""
     witness = parse_contact(witness_contact, "witness")
     async with dial(witness) as (channel, _):
-        stream = ExchangeStub(channel).Converse()
+        stream = channel.stream_stream(f"/{SERVICE}/{METHOD}", _as_sent, pb.FromWitness.FromString)()
         challenge = (await stream.read()).challenge
         fields = {"asker": identity.id, "witness": witness.id, "challenge": challenge, "hold_seconds": 3600}
         proof = pb.Proof(**fields | changes)

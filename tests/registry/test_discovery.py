@@ -2,13 +2,8 @@
 
 import json
 
-from tests.support import PATIENT, await_connection, eventually, record, run, states
-
-
-def manage(registry, *arguments):
-    result = run(*arguments, "--home", registry.home, program="troth_registry")
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
+from tests.registry.members import manage
+from tests.support import PATIENT, await_connection, eventually, record, states
 
 
 def member(peers, name, registry, **settings):

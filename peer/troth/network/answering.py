@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from troth.errors import InvalidInput
 from troth.models.evidence import Evidence
@@ -124,7 +125,7 @@ class Answering:
             await stream.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "too many callers are shaking hands")
         except TimeoutError:
             await stream.abort(grpc.StatusCode.UNAVAILABLE, "the handshake did not finish in time")
-        except Forged:
+        except (Forged, DecodeError):
             await stream.abort(grpc.StatusCode.UNAUTHENTICATED, "the proof of identity is not valid")
         if not self._membership.admits(asker := proof.asker):
             await stream.abort(*_NOT_A_MEMBER)
@@ -166,10 +167,14 @@ class Answering:
     async def _answer(self, session: _Session) -> None:
         async with session.writing:
             await session.stream.write(pb.FromWitness())
-        while (message := await session.stream.read()) is not grpc.aio.EOF:  # type: ignore[comparison-overlap]
+        while True:
             try:
-                topics = _topics(message)
-            except InvalidInput as error:
+                if not isinstance(message := await session.stream.read(), pb.FromAsker):
+                    return None
+                if len(message.questions) > MAX_IN_MESSAGE:
+                    raise InvalidInput(f"a message may hold at most {MAX_IN_MESSAGE} questions")
+                topics = [topic_from_wire(question) for question in message.questions]
+            except (InvalidInput, DecodeError) as error:
                 with self._host.lock:
                     self._host.engine.mute(session.asker, self._host.now())
                 return session.end(grpc.StatusCode.INVALID_ARGUMENT, str(error))
@@ -179,7 +184,6 @@ class Answering:
                 await self._pace.spend(cost)
             await self._tell(session, topics, asked=True)
             self._make_room(len(topics))
-        return None
 
     def _make_room(self, added: int) -> None:
         self._uncounted += added
@@ -242,11 +246,3 @@ class Answering:
             evidence=evidence_to_wire(view, now),
         )
         return self._identity.sign(recommendation, with_key=False)
-
-
-def _topics(message: object) -> list[Topic]:
-    if not isinstance(message, pb.FromAsker):
-        raise InvalidInput("the message cannot be read")
-    if len(message.questions) > MAX_IN_MESSAGE:
-        raise InvalidInput(f"a message may hold at most {MAX_IN_MESSAGE} questions")
-    return [topic_from_wire(question) for question in message.questions]

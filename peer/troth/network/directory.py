@@ -22,6 +22,8 @@ from troth.v1.exchange_pb2 import Signed
 from troth.v1.registry_pb2_grpc import RegistryStub
 
 REFRESHES_A_LEASE = 6
+MAX_SPARE = 64
+"""Members kept besides those in use, to turn to while the registry is down."""
 _CALL_TIMEOUT = 3.0
 _SHORTEST_PAUSE = 0.1
 _LONGEST_RETRY = 5.0
@@ -149,7 +151,8 @@ class Directory:
                 await asyncio.sleep(_SHORTEST_PAUSE)
                 if not self._callers:
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(self._wanted.wait(), due - time.monotonic())
+                        async with asyncio.timeout(due - time.monotonic()):
+                            await self._wanted.wait()
 
     def _take(self, listing: pb.Listing, expected: Collection[str], keep: Collection[str]) -> None:
         listed = {entry.id: entry for entry in listing.members[: MAX_LOOKUPS + MAX_SAMPLE]}
@@ -159,7 +162,7 @@ class Directory:
             with suppress(Forged):
                 self._note(entry)
         spare = [peer_id for peer_id in self.members if peer_id not in keep]
-        for peer_id in spare[: max(0, len(spare) - MAX_SAMPLE * 2)]:
+        for peer_id in spare[: max(0, len(spare) - MAX_SPARE)]:
             if peer_id not in self._callers:
                 del self.members[peer_id]
 

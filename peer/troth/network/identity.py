@@ -19,7 +19,7 @@ from troth.v1.exchange_pb2 import Signed
 
 M = TypeVar("M", bound=Message)
 
-_ECDSA = ec.ECDSA(hashes.SHA256())
+_ECDSA = ec.ECDSA(hashes.SHA256(), deterministic_signing=True)
 
 
 class Forged(TrothError):

@@ -35,6 +35,8 @@ from troth.v1 import exchange_pb2 as pb
 from troth.v1.exchange_pb2_grpc import ExchangeStub
 
 MAX_PENDING = 4_096
+DIALS_A_SECOND = 0.5
+DIALS_AT_ONCE = 12
 UNASKED_A_SECOND = 1.5 * WARNINGS_A_SECOND
 UNASKED_AT_ONCE = 30 * WARNINGS_A_SECOND
 """More than an honest witness can pile up in the longest stall that a connection survives."""
@@ -56,6 +58,8 @@ class Link:
         self.witness = witness
         self.addresses = addresses
         self.state = "connecting"
+        self.lost_at = host.now()
+        """When it was last connected, if it is not now."""
         self.tried = asyncio.Event()
         """Set once the first attempt to connect has ended, either way."""
         self._detail = ""
@@ -63,7 +67,7 @@ class Link:
         self._host = host
         self._listed = listed
         self._attempts = 0
-        self._dialling = Pace(0.5, 12)
+        self._dialling = Pace(DIALS_A_SECOND, DIALS_AT_ONCE)
         self._owed = self._given = 0
         """Answers that the witness has yet to give in this session, and those that it could yet forget."""
         self._pending: dict[Question, asyncio.Future[None]] = {}
@@ -125,6 +129,9 @@ class Link:
                     (e for e in errors.exceptions if isinstance(e, grpc.RpcError)), errors.exceptions[0]
                 )
                 self._become("refused" if is_refusal(error) else "unreachable", describe(error))
+            except* Exception:  # a link that died would stay silent for ever
+                logger.exception("witness %s: the connection failed, and starts again", self.witness)
+                self._become("unreachable", "a fault in this peer; see its log")
             self._give_up_all()
             if misconduct:
                 await self._mute(misconduct)
@@ -134,7 +141,8 @@ class Link:
             self._wanted.clear()
             await asyncio.sleep(_SHORTEST_RETRY)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._wanted.wait(), pause * random.uniform(0.5, 1))
+                async with asyncio.timeout(pause * random.uniform(0.5, 1)):
+                    await self._wanted.wait()
 
     async def _mute(self, why: str) -> None:
         with self._host.lock:
@@ -146,6 +154,8 @@ class Link:
         if state != self.state:
             level = logging.INFO if state == "connected" else logging.WARNING
             logger.log(level, "witness %s: %s", self.witness, f"{state}: {detail}" if detail else state)
+        if self.state == "connected":
+            self.lost_at = self._host.now()
         self.state, self._detail = state, detail
         self.tried.set()
 

@@ -21,6 +21,8 @@ from troth.v1.exchange_pb2_grpc import add_ExchangeServicer_to_server
 
 _FIRST_CONTACT = 1.0
 _ROTATION_INTERVAL = 60.0
+_AWAITED_FOR = 120.0
+"""For how long a proven witness's word stands after both we and the registry have lost it."""
 
 
 class Network:
@@ -149,11 +151,11 @@ class Network:
             working = link.state == "connected" or (live and link.state == "connecting") if link else live
             return peer_id in self._valued and (live or working), working, link is not None, random.random()
 
-        present = [
-            peer_id
-            for peer_id, member in members.items()
-            if member.live or peer_id in self._valued or standing(peer_id)[1]
-        ]
+        def awaited(peer_id: str) -> bool:
+            link = self.links.get(peer_id) if peer_id in self._valued else None
+            return link is not None and self._host.now() - link.lost_at < _AWAITED_FOR
+
+        present = [p for p, member in members.items() if member.live or standing(p)[1] or awaited(p)]
         ranked = sorted(present, key=standing, reverse=True)
         room = self._settings.max_witnesses
         if 0 < room < len(ranked) and self._host.now() - self._rotated > _ROTATION_INTERVAL:

@@ -171,6 +171,8 @@ NETWORK_ERRORS = (OSError, grpc.RpcError, asyncio.InvalidStateError, Forged)
 def describe(error: BaseException) -> str:
     """A network error in a few words. The remote party may have chosen them."""
     if isinstance(error, grpc.aio.AioRpcError):
+        if error.details() == "Internal error from Core":  # gRPC's words for a write that failed
+            return "the connection broke"
         return (error.details() or error.code().name)[:200]
     if isinstance(error, ConnectionRefusedError):
         return "nothing listens at that address"
