@@ -37,16 +37,15 @@ def fold(store: Log, through: int) -> list[Event]:
     """Nothing that the engine holds changes, so there are no events."""
     with store.writing() as connection:
         span = (log.c.seq > connection.scalar(sa.select(state.c.folded))) & (log.c.seq <= through)
-        changed: dict[totals.Key, totals.Totals] = {}
         query = sa.select(*EVENT_COLUMNS, log.c.seq, log.c.outcome_id, log.c.forgiven).where(span)
-        for row in connection.execute(query.order_by(log.c.seq)).all():
+        rows = connection.execute(query.order_by(log.c.seq)).all()
+        changed = totals.read(connection, {(r.context, r.subject) for r in rows if r.kind == "rated"})
+        for row in rows:
             event = to_event(row)
             if isinstance(event, Observed) and event.kind == "rated" and not row.forgiven:
                 key = event.context, event.subject
-                so_far = (
-                    changed.get(key) or totals.read(connection, key) or totals.Totals(row.outcome_id, NOTHING)
-                )
-                changed[key] = so_far._replace(evidence=totals.recount(so_far.evidence, [event]))
+                first_id, so_far = changed.get(key) or (row.outcome_id, NOTHING)
+                changed[key] = totals.Totals(first_id, totals.recount(so_far, [event]))
             elif row.kind in _STANDING_KINDS:
                 last = row.seq - 1 if _stands(event, store.clock.now()) else row.seq
                 alike = (

@@ -1,7 +1,7 @@
 """Undoing bad marks. The rows stay in the log, flagged; each subject's evidence is worked out afresh."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 
 import sqlalchemy as sa
 
@@ -25,7 +25,7 @@ def marked_since(store: Log, since: float, context: str | None) -> list[totals.K
 
 
 def forgive(
-    store: Log, subjects: Iterable[totals.Key], is_mark: Callable[[Observed], bool], *, whole: bool
+    store: Log, subjects: Collection[totals.Key], is_mark: Callable[[Observed], bool], *, whole: bool
 ) -> list[Restated]:
     """Undo these subjects' marks in one commit, and return the events logged.
 
@@ -33,18 +33,20 @@ def forgive(
     """
     now = store.clock.now()
     events = []
+    flagged: list[dict[str, int]] = []
     with store.writing() as connection:
-        for key in subjects:
-            folded = totals.read(connection, key)
+        all_folded = totals.read(connection, subjects)
+        for key, kept in totals.unfolded(connection, subjects).items():
+            folded = all_folded.get(key)
             if folded and whole and folded.evidence.bad:
                 folded = folded._replace(evidence=totals.good_part(folded.evidence))
                 totals.write(connection, {key: folded})
-            kept = totals.unfolded(connection, key)
             undone = {seq: kept.pop(seq) for seq in list(kept) if is_mark(kept[seq])}
-            if undone:
-                connection.execute(_FLAG, [{"row": seq} for seq in undone])
+            flagged += ({"row": seq} for seq in undone)
             if undone or whole:
                 evidence = totals.recount(folded.evidence if folded else NOTHING, kept.values())
                 events.append(Restated(now, *key, evidence, tuple(undone.values()), whole))
+        if flagged:
+            connection.execute(_FLAG, flagged)
         store.insert(connection, [Entry(event, time.time()) for event in events])
     return events

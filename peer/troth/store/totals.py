@@ -1,6 +1,6 @@
 """A subject's totals: what is left of its outcomes once they have been folded out of the log."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from operator import add
 from typing import Any, NamedTuple
 
@@ -17,15 +17,12 @@ COUNTED = (log.c.kind == "rated") & ~log.c.forgiven
 
 decode = msgpack.Decoder(Evidence).decode
 
-_ONE = (totals.c.subject == sa.bindparam("s")) & (totals.c.context == sa.bindparam("c"))
-_READ = sa.select(totals.c.id, totals.c.evidence).where(_ONE)
-_DELETE = sa.delete(totals).where(_ONE)
-_REPLACE = sa.insert(totals).prefix_with("OR REPLACE")
-_UNFOLDED = (
-    sa.select(*EVENT_COLUMNS, log.c.seq)
-    .where(log.c.subject == sa.bindparam("s"), log.c.context == sa.bindparam("c"), COUNTED)
-    .order_by(log.c.seq)
+_DELETE = sa.delete(totals).where(
+    totals.c.subject == sa.bindparam("s"), totals.c.context == sa.bindparam("c")
 )
+_REPLACE = sa.insert(totals).prefix_with("OR REPLACE")
+_TOTALS = sa.select(totals)
+_UNFOLDED = sa.select(*EVENT_COLUMNS, log.c.seq).where(COUNTED).order_by(log.c.seq)
 
 Key = tuple[str, str]
 """A context and a subject."""
@@ -37,9 +34,19 @@ class Totals(NamedTuple):
     evidence: Evidence
 
 
-def read(connection: sa.Connection, key: Key) -> Totals | None:
-    row = connection.execute(_READ, {"c": key[0], "s": key[1]}).first()
-    return Totals(row.id, decode(row.evidence)) if row else None
+def _rows(connection: sa.Connection, query: Any, keys: Iterable[Key]) -> Iterator[Any]:
+    """One statement for each context, since one for each subject would take most of the time."""
+    subjects: dict[str, list[str]] = {}
+    for context, subject in keys:
+        subjects.setdefault(context, []).append(subject)
+    columns = query.selected_columns
+    for context, names in subjects.items():
+        yield from connection.execute(query.where(columns.context == context, columns.subject.in_(names)))
+
+
+def read(connection: sa.Connection, keys: Iterable[Key]) -> dict[Key, Totals]:
+    rows = _rows(connection, _TOTALS, keys)
+    return {(row.context, row.subject): Totals(row.id, decode(row.evidence)) for row in rows}
 
 
 def write(connection: sa.Connection, changed: dict[Key, Totals]) -> None:
@@ -59,10 +66,13 @@ def delete(connection: sa.Connection, keys: Iterable[Key]) -> None:
         connection.execute(_DELETE, gone)
 
 
-def unfolded(connection: sa.Connection, key: Key) -> dict[int, Observed]:
-    """The outcomes that count and are still in the log, in order, by sequence number."""
-    rows = connection.execute(_UNFOLDED, {"c": key[0], "s": key[1]})
-    return {row.seq: event for row in rows if isinstance(event := to_event(row), Observed)}
+def unfolded(connection: sa.Connection, keys: Collection[Key]) -> dict[Key, dict[int, Observed]]:
+    """Each subject's outcomes that count and are still in the log, in order, by sequence number."""
+    found: dict[Key, dict[int, Observed]] = {key: {} for key in keys}
+    for row in _rows(connection, _UNFOLDED, keys):
+        if isinstance(event := to_event(row), Observed):
+            found[event.context, event.subject][row.seq] = event
+    return found
 
 
 def recount(start: Evidence, outcomes: Iterable[Observed]) -> Evidence:

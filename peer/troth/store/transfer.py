@@ -77,14 +77,17 @@ def import_totals(store: Log, arriving: Sequence[tuple[totals.Key, totals.Totals
     """Returns an event for each of the totals that the store had not seen."""
     events = []
     with store.writing() as connection:
+        keys = {key for key, _ in arriving}
+        all_held, unfolded = totals.read(connection, keys), totals.unfolded(connection, keys)
         for key, new in arriving:
-            held = totals.read(connection, key)
+            held = all_held.get(key)
             if held and held.id == new.id:
                 continue
             both = held._replace(evidence=totals.merged(held.evidence, new.evidence)) if held else new
-            evidence = totals.recount(both.evidence, totals.unfolded(connection, key).values())
+            evidence = totals.recount(both.evidence, unfolded[key].values())
             event = Restated(store.clock.now(), *key, evidence)
             if store.insert(connection, [Entry(event, time.time(), new.id)])[0]:
-                totals.write(connection, {key: both})
+                all_held[key] = both
                 events.append(event)
+        totals.write(connection, all_held)
     return events
