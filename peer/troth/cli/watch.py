@@ -1,13 +1,13 @@
 """`troth watch`."""
 
 import signal
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from troth.cli.common import ContextOption, HomeOption, Json, count, print_json, say
+from troth.detectors.access_log import GOOD_PER_MINUTE
 from troth.home import Home
 from troth.values import DEFAULT_CONTEXT
 
@@ -22,7 +22,7 @@ def watch(
     ] = None,
     good_per_minute: Annotated[
         float, typer.Option(metavar="N", help="The most good evidence that a subject earns in a minute.")
-    ] = 5,
+    ] = GOOD_PER_MINUTE,
     proxies: Annotated[
         list[str] | None,
         typer.Option(metavar="CIDR", envvar="TROTH_PROXIES", help="Load balancers in front of Traefik."),
@@ -46,9 +46,9 @@ def watch(
         watcher.once()
     else:
         logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)-7s %(message)s")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
-            watcher.follow()
+        for stopping in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stopping, lambda *_: watcher.stop())
+        watcher.follow()
 
     done = watcher.progress
     if as_json:

@@ -124,7 +124,7 @@ class LogFiles:
         head, inode, marks = _hash(first), os.fstat(file.fileno()).st_ino, self.place.marks
         alike = [mark for mark in marks if mark.head == head]
         moved = {inode for inode, _, _ in self._finished} - {inode} if live else set()
-        for mark in sorted(reversed(alike), key=lambda mark: mark.inode != inode):
+        for mark in sorted(alike, key=lambda mark: mark.inode == inode)[::-1]:  # its own, then the newest
             if mark.inode not in moved and _continues(file, mark):
                 return mark
         if alike and not live:

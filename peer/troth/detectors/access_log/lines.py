@@ -69,6 +69,7 @@ class _Json(Struct):
     ClientUsername: str = ""
     DownstreamStatus: int = 0
     OriginStatus: int = 0
+    ServiceAddr: str = ""
     RequestMethod: str = ""
     RequestPath: str = ""
     StartUTC: str = ""
@@ -102,7 +103,8 @@ def _read_json(entry: _Json, proxies: Networks) -> Hit:
         chain = ",".join(filter(None, (entry.ClientHost, entry.ClientAddr)))
         address = client_address(chain, proxies) if proxies else without_port(entry.ClientAddr or chain)
         request, user = f"{entry.RequestMethod} {entry.RequestPath}", entry.ClientUsername
-        verdict = entry.answered_verdict or ("allow" if entry.OriginStatus else None)
+        reached_service = entry.OriginStatus and entry.ServiceAddr
+        verdict = entry.answered_verdict or ("allow" if reached_service else None)
     elif isinstance(request, _CaddyRequest):
         address, user = request.client_ip or request.remote_ip, entry.user_id
         request = f"{request.method} {request.uri}"

@@ -15,8 +15,8 @@ from troth.types import MAX_WEIGHT
 from troth.values import canonical_subject, quoted
 
 DEFAULT_RULES = (
-    *("2xx=good", "3xx=good", "401=bad:0.3", "403=bad:0.3"),
-    *("400=probe:0.15", "404=probe:0.15", "405=probe:0.15"),
+    *("2xx=good", "3xx=good", "401=bad:0.4", "403=bad:0.4"),
+    *("400=probe:0.25", "404=probe:0.25", "405=probe:0.25"),
 )
 MAX_TALLIES = 50_000
 MAX_PROBES_KEPT = 32

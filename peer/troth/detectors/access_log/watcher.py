@@ -6,7 +6,7 @@ read again, and the peer knows them by their IDs.
 
 import logging
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from hashlib import blake2b
 from pathlib import Path
 
@@ -65,7 +65,7 @@ class Watcher:
         self._files = LogFiles(self._log, saved.place)
         self._rater = Rater(rules, good_per_minute, saved.tallies)
         self.progress = Progress()
-        self._patient = False
+        self._following = False
         self._caught_up = 0.0
         """When the log last had nothing more. No later line is older, whatever the proxy's clock says."""
         self._saved_at, self._saved_lines = time.monotonic(), 0
@@ -83,19 +83,26 @@ class Watcher:
         return progress
 
     def follow(self) -> None:
-        """Record lines as they come, for ever, waiting out the peer's absences."""
-        self._patient = True
-        with self._peer, closing(self._files):
+        """Record lines as they come until `stop`, waiting out the peer's absences."""
+        self._following = True
+        with self._peer, closing(self._files), suppress(PeerUnavailable):
             self._deliver([])
             self._save()
             logger.info("watching %s for context %r", self._log, self._context)
-            while True:
+            while self._following:
                 began = time.time()
                 for lines in self._files.unread():
                     self._record(lines)
+                    if not self._following:
+                        break
                 self._caught_up = began
                 self._save_if_due()
                 time.sleep(_POLL)
+            self._save()
+
+    def stop(self) -> None:
+        """Safe in a signal handler."""
+        self._following = False
 
     def _record(self, lines: list[Line]) -> None:
         outcomes, now, progress = [], time.time(), self.progress
@@ -120,7 +127,7 @@ class Watcher:
     def _unreadable(self, problem: str) -> None:
         self.progress.unreadable += 1
         self.progress.problem = self.progress.problem or problem[:300]
-        if self._patient and self.progress.unreadable.bit_count() == 1:
+        if self._following and self.progress.unreadable.bit_count() == 1:
             logger.warning("skipped a line (%d so far): %.300s", self.progress.unreadable, problem)
 
     def _deliver(self, outcomes: list[Outcome]) -> None:
@@ -133,7 +140,7 @@ class Watcher:
                 answer = record_all(self._peer, outcomes)
                 break
             except (PeerUnavailable, StoreError) as error:
-                if not self._patient:
+                if not self._following:
                     raise
                 if not waiting:
                     logger.warning("waiting for the peer: %s", error)
