@@ -15,12 +15,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
-import pytest
-
 from tests.support import eventually, free_port, program
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
-PROXIES = ["nginx", "caddy", "traefik", "envoy"]
+# Neither Debian nor conda-forge has Envoy, so its config is tested only where this holds the path of one.
+ENVOY = os.environ.get("TROTH_TESTS_ENVOY")
+PROXIES = ["nginx", "caddy", "traefik", *(["envoy"] if ENVOY else [])]
 BALANCER = "127.9.9.9"
 NOBODY = 65534
 
@@ -106,10 +106,8 @@ class Proxy(NamedTuple):
 
 def _command(name, folder):
     if name == "envoy":
-        if not (envoy := os.environ.get("TROTH_TESTS_ENVOY")):
-            pytest.skip("needs TROTH_TESTS_ENVOY, the path of an Envoy")
         flags = ["--disable-hot-restart", "--concurrency", "1", "--file-flush-interval-msec", "20"]
-        return [envoy, "-c", folder / "envoy.yaml", *flags]
+        return [ENVOY, "-c", folder / "envoy.yaml", *flags]
     flags = {
         "nginx": ["-c", folder / "nginx.conf", "-g", "daemon off;"],
         "caddy": ["run", "--config", folder / "Caddyfile"],

@@ -47,6 +47,8 @@ class Reply:
             raise ConnectionResetError("the connection closed before the answer came")
         try:
             self._parser.feed_data(data)
+        except httptools.HttpParserCallbackError as error:  # Ctrl-C landed in one of the methods above
+            raise error.__context__ or error from None
         except httptools.HttpParserError:
             raise ConnectionError("the answer is not HTTP") from None
 
