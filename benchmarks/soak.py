@@ -31,7 +31,7 @@ class Usage(NamedTuple):
 
 
 FLAT = Usage(megabytes=3, descriptors=3, threads=3, tasks=4)
-"""Allowed from the second fifth of a run to the last: a peer that is just restarting moves each this much."""
+"""The growth allowed from the second fifth of a run to the last."""
 
 
 def usage(container):
@@ -106,7 +106,9 @@ def main():
     rows, grew = [], False
     for name, taken in samples.items():
         fifths = [fifth(taken, number) for number in range(5)]
-        grew |= any(late - early > most for early, late, most in zip(fifths[1], fifths[4], FLAT, strict=True))
+        # Each restart of the other replica sends its members, one connection each, to this one.
+        room = FLAT._replace(descriptors=arguments.peers) if name.startswith("registry") else FLAT
+        grew |= any(late - early > most for early, late, most in zip(fifths[1], fifths[4], room, strict=True))
         rows.append(
             [name, *(" ".join(f"{value:.4g}" for value in series) for series in zip(*fifths, strict=True))]
         )

@@ -107,3 +107,36 @@ def test_the_dockerfiles_build_stage_installs_a_peer_that_passes_its_health_chec
             peer.terminate()
             peer.communicate()
     assert peer.returncode == 0
+
+
+KUBECTL = """#!/bin/sh
+# Keeps each Secret as a folder, and runs here what would run in the registry's pod.
+case "$1 $2" in
+  "get secret") [ ! -d "$3" ] || cat "$3/token" "$3/database" 2>/dev/null | base64 ;;
+  "create secret") mkdir -p "$4"; for it in "$6" "$6"/* "$8"; do [ ! -f "$it" ] || cp "$it" "$4"; done ;;
+  "exec "*) shift 3; TROTH_REGISTRY_DATABASE= "$@" --home troth-registry ;;
+  "apply "*) cat "$3" > /dev/null ;;
+esac
+"""
+
+
+def test_the_install_script_makes_the_secrets_that_the_manifests_read_and_keeps_them(tmp_path):
+    (kubectl := tmp_path / "kubectl").write_text(KUBECTL)
+    kubectl.chmod(0o755)
+    path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
+
+    def install():
+        script = ["env", f"PATH={path}", DEPLOY / "kubernetes/install"]
+        subprocess.run(script, cwd=tmp_path, check=True, env=os.environ | {"TROTH_REGISTRY_DATABASE": "URL"})
+        return {f"{file.parent.name} {file.name}": file.read_bytes() for file in tmp_path.glob("troth-*/*")}
+
+    first, second = install(), install()
+    read = re.findall(
+        r"secretKeyRef: \{name: (\S+), key: (\w+)",
+        "".join(p.read_text() for p in DEPLOY.glob("kubernetes/*.yaml")),
+    )
+    assert len(read) == 4
+    assert all(first[f"{secret} {key}"] for secret, key in read)
+    for kept in ("troth-registry key.pem", "troth-peer registry", "troth-peer token"):
+        assert first[kept] == second[kept]
+    assert first["troth-peer join"] != second["troth-peer join"]

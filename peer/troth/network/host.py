@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from troth.engine.engine import Engine
+from troth.engine.events import Referred
 
 
 class Host(Protocol):
@@ -17,6 +18,9 @@ class Host(Protocol):
 
     @property
     def now(self) -> Callable[[], float]: ...
+
+    def keep(self, referral: Referred) -> None:
+        """Log a referral, which counts once it is durable. Nothing waits for that."""
 
     def reconsider(self, subject: str, context: str) -> None:
         """A warning has changed what is held about this subject. Call it with `lock` held."""

@@ -214,7 +214,7 @@ class Link:
             except (Forged, InvalidInput) as error:
                 raise _Misconduct(error) from None
             except grpc.aio.AioRpcError as error:
-                if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
+                if "larger than max" in (error.details() or ""):  # its status code has innocent causes too
                     raise _Misconduct(f"it sent a message of over {MAX_MESSAGE_BYTES} bytes") from None
                 raise
             if message.forgot:
@@ -242,7 +242,10 @@ class Link:
             raise Forged("it sent evidence that no outcomes could have made")
         pushed = not self._settle(question)
         with self._host.lock:
-            if self._host.engine.hear(question, evidence, now) and pushed and question.about == "subject":
+            if question.about == "witness":
+                if referral := self._host.engine.referral(question, evidence, now):
+                    self._host.keep(referral)
+            elif self._host.engine.hear(question, evidence, now) and pushed:
                 self._host.reconsider(question.subject, question.context)
 
 
