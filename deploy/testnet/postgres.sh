@@ -5,7 +5,7 @@ set -eu
 as_owner=
 if [ "$(id -u)" = 0 ]; then # PostgreSQL refuses to run as root
   chown nobody "$PGDATA"
-  as_owner="setpriv --reuid nobody --regid $(id -g nobody) --clear-groups"
+  as_owner="setpriv --reuid nobody --regid $(id -g nobody) --clear-groups --pdeathsig keep"
 fi
 cd "$PGDATA"
 
