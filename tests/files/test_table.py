@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import example, given, settings
@@ -61,6 +62,14 @@ def test_a_fault_is_named(tmp_path, text, message):
 
 def test_long_cells_are_read(tmp_path):
     assert read(tmp_path, f"sensor,value\n{'x' * 500_000},1\n") == [("x" * 500_000, 1)]
+
+
+def test_a_row_is_given_before_the_next_arrives():
+    reading, writing = os.pipe()
+    with ThreadPoolExecutor() as pool, open(reading), open(writing, "w") as stream:
+        print("Readings\n\nvalue;sensor\n1;a", file=stream, flush=True)
+        first = pool.submit(next, read_table(f"/dev/fd/{reading}", COLUMNS))
+        assert first.result(timeout=30).text("sensor") == "a"
 
 
 def test_standard_input_is_read():

@@ -102,7 +102,7 @@ def read_table(
         with open(
             sys.stdin.fileno() if piped else path, encoding="utf-8-sig", newline="", closefd=not piped
         ) as lines:
-            head = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
+            head = _head(lines, columns)
             layout = _find_layout(file, head, columns, header_optional)
             rows = _rows(layout, chain(head[layout.lines_before_rows :], lines))
             if first := next(rows, None):
@@ -114,6 +114,18 @@ def read_table(
         raise InvalidInput(f"{file} is not UTF-8 text: save it as CSV in UTF-8") from None
     except OSError as error:
         raise InvalidInput(f"cannot read {file}: {error.strerror or error}") from None
+
+
+def _head(lines: Iterable[str], columns: Sequence[Column]) -> list[str]:
+    """The lines in which to look for the layout. They end at the header, so a slow stream is not held up."""
+    required = {column.name for column in columns if column.required}
+    head = []
+    for line in islice(lines, _LINES_SEARCHED_FOR_HEADER):
+        head.append(line)
+        splits = (cells for separator in _SEPARATORS for _, cells in _sample([line], separator))
+        if any(required <= _positions(cells, columns).keys() for cells in splits):
+            break
+    return head
 
 
 def _rows(layout: Layout, lines: Iterable[str]) -> Iterator[Row]:
