@@ -57,13 +57,14 @@ def main(folder):
             for name, part in parts.items()
         ],
     )
-    flags = {share: combined > detector.threshold(false_alarms=share) for share in (0.01, 0.05, 0.1, 0.2)}
+    rows = []
+    for share in (0.01, 0.05, 0.1, 0.2):
+        found = detector.detect(traces, false_alarms=share)
+        flagged, clear = np.transpose([(finding.flagged, finding.weight > 2) for finding in found])
+        kinds = [~development & ~attack, ~development & attack]
+        rows.append([share, *(float(marks[kind].mean()) for marks in (flagged, clear) for kind in kinds)])
     print_table(
-        ["--false-alarms", "normal flagged", "attacks flagged"],
-        [
-            [share, *(float(flagged[~development & kind].mean()) for kind in (~attack, attack))]
-            for share, flagged in flags.items()
-        ],
+        ["--false-alarms", "normal flagged", "attacks flagged", "normal clear", "attacks clear"], rows
     )
 
 

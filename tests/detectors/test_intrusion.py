@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from scipy.stats import chi2_contingency
 
 from tests.support import eventually, run
 from troth.detectors.intrusion import IntrusionDetector, Network, Relation, Trace, learn_network, read_traces
+from troth.detectors.intrusion.calibration import threshold_for
+from troth.detectors.intrusion.familiarity import Familiarity
 from troth.detectors.intrusion.order import learn_order, order_surprise
 from troth.detectors.intrusion.structure import dependence
 from troth.detectors.intrusion.traces import Packed
@@ -105,8 +108,45 @@ def test_the_chances_of_the_next_event_add_up_to_one(start):
     assert np.exp(-order_surprise(levels, traces)[len(start) :: len(start) + 1]).sum() == pytest.approx(1)
 
 
+def test_a_rare_program_is_familiar_but_a_part_of_one_is_not():
+    common, rare = np.tile([0, 1, 2, 3], 5), np.tile([4, 5, 6], 5)
+    known = Packed([common] * 200 + [rare] * 10, 8)
+    traces = Packed([common, np.tile(common, 9), rare, np.tile([0, 1], 9), np.array([7])], 8)
+    shortfall = Familiarity.learn(known, known.windows(None)).shortfall(traces, traces.windows(None))
+    # Of the loop's runs, two of two single events and one of two pairs are known, out of four each.
+    assert shortfall == pytest.approx([0, 0, 0, 1 - 3 / (3 * 8**0.5), 1], abs=0.05)
+
+
+@pytest.mark.parametrize("count", [20, 100, 1000])
+def test_the_threshold_keeps_its_share_however_few_the_normal_traces(count):
+    samples = np.random.default_rng(0).exponential(size=(200, count))
+    shares = np.exp([-threshold_for(sample, 0.01) for sample in samples])
+    assert 0.001 < shares.mean() < 0.01
+    assert count < 299 or np.mean(shares > 0.01) <= 0.05
+
+
 def test_few_normal_traces_are_flagged(detector):
-    assert sum(finding.flagged for finding in detector.detect(normal(300, 1))) <= 12
+    assert sum(finding.flagged for finding in detector.detect(normal(1000, 1))) <= 10
+
+
+@pytest.mark.parametrize("cheats", [0, 300])
+def test_one_marginal_trace_denies_nobody_but_two_do(peers, detector, cheats):
+    peer = peers.embed()
+    for number in range(cheats):
+        peer.record(f"cheat{number}", "bad", weight=3)
+    findings = detector.detect(normal(300, 1), false_alarms=0.1)
+    worst = max(findings, key=lambda finding: finding.score)
+    allowed = []
+    for place in "12":
+        peer.record_many([replace(worst, id=place).outcome()])
+        allowed.append(peer.check(worst.subject).allow)
+    assert (worst.weight, allowed) == (2, [True, False])
+
+
+@pytest.mark.parametrize("false_alarms", [0.01, 0.2])
+def test_false_alarms_stay_under_the_tolerated_bad_rate(detector, false_alarms):
+    findings = list(detector.detect(normal(500, 2), false_alarms=false_alarms))
+    assert np.average([f.flagged for f in findings], weights=[f.weight for f in findings]) < 0.2
 
 
 def test_order_alone_gives_away_what_the_network_misses(detector):
@@ -120,6 +160,11 @@ def test_a_short_intrusion_in_a_long_trace_is_found_and_named(detector, method):
     (finding,) = detector.detect([intruder()], method=method)
     assert finding.suspicion.first <= 1001 <= finding.suspicion.last
     assert set(finding.suspicion.events[:2]) == {"setuid", "execve"}
+
+
+def test_an_event_that_was_left_out_is_named(detector):
+    (finding,) = detector.detect([Trace("leaky", [e for e in normal(1, 2)[0].events if e != "close"])])
+    assert finding.suspicion.missing == ["close"]
 
 
 def test_a_score_does_not_depend_on_the_other_traces(detector):
@@ -159,7 +204,7 @@ def test_a_saved_model_scores_the_same(detector, tmp_path):
         lambda model: pickle.dumps(model),
         lambda model: json.dumps(model)[:500].encode(),
         lambda model: json.dumps(model | {"event_types": ["open"]}).encode(),
-        lambda model: json.dumps(model | {"held_out": [[None] * 6]}).encode(),
+        lambda model: json.dumps(model | {"held_out": [[None] * 4]}).encode(),
         lambda model: json.dumps(model | {"profile": model["profile"] | {"window": 0}}).encode(),
     ],
 )
@@ -209,7 +254,10 @@ def test_a_stream_denies_a_subject_with_a_good_record_while_it_is_open(peers, de
         stdin=subprocess.PIPE,
         text=True,
     ) as process:
-        process.stdin.write(table(normal(1, 5) * 60))
+        process.stdin.write(table(normal(1, 5)))
+        process.stdin.flush()
+        eventually(lambda: peer.check("ok0").outcomes == 1)
+        process.stdin.write(table(normal(1, 5) * 59))
         process.stdin.flush()
         eventually(lambda: peer.check("ok0").outcomes == 60)
         assert peer.check("ok0").allow

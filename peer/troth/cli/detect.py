@@ -107,7 +107,7 @@ def intrusion(
     scores: Scores = None,
     report: Report = None,
     record: Record = False,
-    false_alarms: Annotated[float, typer.Option(help="The share of held-out normal traces to flag.")] = 0.01,
+    false_alarms: Annotated[float, typer.Option(help="The most normal traces to flag, as a share.")] = 0.01,
     method: Annotated[
         Literal["combined", "network"], typer.Option(help="Every measure, or the Bayesian network alone.")
     ] = "combined",

@@ -11,6 +11,7 @@ from typing import Any, Literal, Self, get_args
 import msgspec
 import numpy as np
 
+from troth.detectors.intrusion.calibration import combine, combine_held_out, outcome_weights, threshold_for
 from troth.detectors.intrusion.order import order_surprise
 from troth.detectors.intrusion.profile import MEASURES, Profile
 from troth.detectors.intrusion.traces import Floats, Integers, Packed, Trace
@@ -24,14 +25,11 @@ Method = Literal["combined", "network"]
 MAX_EVENT_TYPES = 2_000
 MIN_TRACES = 20
 _FOLDS = 5
-_BLOCKS = 20
-_RANKED = 4
-"""How many of MEASURES are ranked. The others count only where they pass everything normal."""
-_SMALLEST_SPREAD = 0.05
+_BLOCKS = 10
+_NETWORK = MEASURES.index("network")
 _EVENTS_AT_ONCE = 100_000
 _TRACES_AT_ONCE = 2_000
 _EVENTS_NAMED = 5
-_FLAGGED_WEIGHT = 3.0
 
 
 @dataclass(frozen=True)
@@ -65,14 +63,16 @@ class Finding:
     subject: str
     score: float
     flagged: bool
+    weight: float
+    """How much its outcome counts."""
     id: str
     """The same whenever the same trace comes at the same place in its input."""
     suspicion: Suspicion | None
     """Given for flagged traces."""
 
     def outcome(self, context: str = DEFAULT_CONTEXT) -> Outcome:
-        word, weight = ("bad", _FLAGGED_WEIGHT) if self.flagged else ("good", 1.0)
-        return Outcome(self.subject, word, context, weight, self.id, source="detect intrusion")
+        word = "bad" if self.flagged else "good"
+        return Outcome(self.subject, word, context, self.weight, self.id, source="detect intrusion")
 
 
 @dataclass(frozen=True)
@@ -113,9 +113,9 @@ class IntrusionDetector:
             packed = Packed(part, len(numbers) + 1)
             return Profile.learn(packed, settings.window, span, settings.max_size, settings.max_degree)
 
-        # Neighbouring traces are often near copies, so they are held out together. Blocks stay small,
-        # so that a file sorted by program keeps some of each program in every fold's training.
-        folds = np.arange(len(traces)) * min(_BLOCKS, len(traces)) // len(traces) % _FOLDS
+        # Neighbouring traces are often near copies, so they are held out together. A fold is two blocks apart
+        # from each other, so that a file sorted by a few programs keeps some of each in every training.
+        folds = np.arange(len(traces)) * _BLOCKS // len(traces) % _FOLDS
         held_out = [
             learn(list(compress(traces, folds != fold))).measure(
                 Packed(list(compress(traces, folds == fold)), len(numbers) + 1)
@@ -133,54 +133,52 @@ class IntrusionDetector:
         eager: bool = False,
     ) -> Iterator[Finding]:
         """A finding for each trace, in order. `eager` gives each at once, which is slower than batches."""
-        threshold = self.threshold(method, false_alarms)
+        normal = self.normal_scores(method)
+        threshold = threshold_for(normal, false_alarms)
         numbers = self._numbers()
         place = 0
         for batch in _batches(traces, 1 if eager else _TRACES_AT_ONCE):
             packed = Packed([_encoded(trace, numbers) for trace in batch], len(numbers) + 1)
-            for trace, score in zip(batch, self._scores(self.profile.measure(packed), method), strict=True):
+            measures = self.profile.measure(packed)
+            scores = measures[:, _NETWORK] if method == "network" else combine(measures, self.held_out)
+            weights = outcome_weights(scores, normal, threshold)
+            for trace, score, weight in zip(batch, scores.tolist(), weights.tolist(), strict=True):
                 place += 1
                 digest = hashlib.sha256(" ".join(trace.events).encode(errors="replace")).hexdigest()[:16]
-                flagged = bool(score > threshold)
+                flagged = score > threshold
                 suspicion = self.explain(trace, method) if flagged else None
-                yield Finding(trace.subject, float(score), flagged, f"intrusion:{place}:{digest}", suspicion)
+                yield Finding(trace.subject, score, flagged, weight, f"intrusion:{place}:{digest}", suspicion)
 
     def normal_scores(self, method: Method = "combined") -> Floats:
         """The scores of the held-out normal traces."""
-        return self._scores(self.held_out, method)
+        if method not in get_args(Method):
+            raise InvalidInput(f"method {quoted(method)} is not one of {', '.join(get_args(Method))}")
+        return self.held_out[:, _NETWORK] if method == "network" else combine_held_out(self.held_out)
 
     def threshold(self, method: Method = "combined", false_alarms: float = 0.01) -> float:
-        """The score that at most this share of held-out normal traces exceed."""
-        if not 0 <= false_alarms < 1:
-            raise InvalidInput(f"false alarms must be a share from 0 to below 1, not {false_alarms}")
-        return float(np.quantile(self.normal_scores(method), 1 - false_alarms, method="higher"))
+        """The score that at most this share of traces like the normal ones should exceed."""
+        return threshold_for(self.normal_scores(method), false_alarms)
 
     def explain(self, trace: Trace, method: Method = "combined") -> Suspicion:
         """The trace's most suspect window, and the events that make it so."""
         profile, types = self.profile, len(self.event_types) + 1
         packed = Packed([_encoded(trace, self._numbers())], types)
         windows = packed.windows(profile.window)
+        present, surprises = packed.presence(windows), order_surprise(profile.order, packed)
+        by_window = profile.network.surprise(present) if method == "network" else windows.means(surprises)
+        worst = int(by_window.argmax())
+        inside = slice(windows.starts[worst], windows.ends[worst])
+        # How much less surprising the window would be with one type's presence reversed. Row 0 reverses none.
+        altered = profile.network.surprise(present[worst] ^ np.eye(types + 1, types, -1, dtype=bool))
+        relief = altered[0] - altered[1:]
         if method == "network":
-            present = packed.presence(windows)
-            surprises = profile.network.surprise(present)
-            worst = int(surprises.argmax())
-            # How much less surprising the window would be with one type's presence reversed.
-            relief = surprises[worst] - profile.network.surprise(present[worst] ^ np.eye(types, dtype=bool))
-            inside = slice(windows.starts[worst], windows.ends[worst])
             blame = dict(zip(trace.events[inside], relief[packed.events[inside]], strict=True))
-            absence = relief * ~present[worst]
         else:
-            surprises = order_surprise(profile.order, packed)
-            worst = int(windows.means(surprises).argmax())
-            inside = slice(windows.starts[worst], windows.ends[worst])
-            excess = (surprises[inside] - np.median(self.held_out[:, 0])).clip(0)
+            excess = (surprises[inside] - np.median(self.held_out[:, MEASURES.index("order")])).clip(0)
             blame = {}
             for event, amount in zip(trace.events[inside], excess, strict=True):
                 blame[event] = blame.get(event, 0) + amount
-            used = packed.presence(packed.windows(None))
-            nearest = profile.repertoires[profile.distances(used)[0].argmin()]
-            absence = (nearest & ~used[0]) * profile.repertoires.mean(axis=0)
-        missing = dict(zip(self.event_types, absence, strict=False))
+        missing = dict(zip(self.event_types, relief * ~present[worst], strict=False))
         return Suspicion(int(inside.start) + 1, int(inside.stop), _worst(blame), _worst(missing))
 
     def save(self, path: str | Path) -> None:
@@ -207,9 +205,7 @@ class IntrusionDetector:
         if not (
             profile.network.size == types == len(self.event_types) + 1 <= MAX_EVENT_TYPES + 1
             and profile.span in (None, profile.window)
-            and profile.repertoires.shape[1:] == (types,)
-            and profile.mix.shape == (2 * types + 1,)
-            and profile.repertoires.any(axis=1).all()
+            and len(self.held_out) >= MIN_TRACES
             and self.held_out.shape[1:] == (len(MEASURES),)
             and all(
                 0 <= level.keys.min() <= level.keys.max() < size * types
@@ -220,17 +216,6 @@ class IntrusionDetector:
 
     def _numbers(self) -> dict[str, int]:
         return {event: number for number, event in enumerate(self.event_types)}
-
-    def _scores(self, measures: Floats, method: Method) -> Floats:
-        if method not in get_args(Method):
-            raise InvalidInput(f"method {quoted(method)} is not one of {', '.join(get_args(Method))}")
-        if method == "network":
-            return measures[:, MEASURES.index("network")]
-        normal = np.sort(self.held_out, axis=0)
-        ranks = [np.searchsorted(normal[:, i], measures[:, i]) / len(normal) for i in range(_RANKED)]
-        # Ranks stop at 1, so alone they would let two ordinary measures hide an extreme one.
-        beyond = (measures - normal[-1]).clip(0) / np.maximum(normal.std(axis=0), _SMALLEST_SPREAD)
-        return np.asarray(np.mean(ranks, axis=0) + beyond.max(axis=1)).round(6)
 
 
 def _events(trace: Trace) -> Sequence[str]:

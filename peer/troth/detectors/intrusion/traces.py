@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from troth.detectors import OnBadRow, parse_rows
 from troth.files.table import Column, Row, read_table
@@ -83,16 +82,11 @@ class Packed:
     def presence(self, runs: Stretches) -> Flags:
         """For each run, which event types occur in it."""
         present = np.zeros((len(runs.starts), self.types), bool)
-        present[self._members(runs)] = True
+        present[self.members(runs)] = True
         return present
 
-    def shares(self, runs: Stretches) -> csr_array:
-        """For each run, the share of its events that each type makes up."""
-        run, event = self._members(runs)
-        share = 1 / (runs.ends - runs.starts)
-        return csr_array((share[run], (run, event)), shape=(len(share), self.types))
-
-    def _members(self, runs: Stretches) -> tuple[Integers, Integers]:
+    def members(self, runs: Stretches) -> tuple[Integers, Integers]:
+        """For each event of each run in turn: the run's number, and the event."""
         lengths = runs.ends - runs.starts
         run = np.repeat(np.arange(len(lengths)), lengths)
         return run, self.events[runs.starts[run] + ramps(lengths)]
