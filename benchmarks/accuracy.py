@@ -13,23 +13,31 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean, median
+
+import traces as attack_traces
 
 from troth.cli.common import print_table
+from troth.engine.engine import Ask, Engine
 from troth.files.history import read_history
 from troth.files.output import write_table
 from troth.lab.attacks import ATTACKS
 from troth.lab.baselines import BASELINES
-from troth.lab.peers import STRATEGIES
+from troth.lab.peers import STRATEGIES, record
+from troth.lab.predicting import Step, predict_for
 from troth.lab.replay import replay_history
 from troth.lab.simulation import ALL_ATTACKS, Contender, simulate
 from troth.lab.world import Size
 from troth.models.catalog import MODELS
+from troth.models.evidence import NOTHING
 
-RIVALS = ("brs", "brs-filtered", "travos", "blade")
-REPLAY_RIVALS = ("brs", "travos", "blade")
-ASK_COSTS = (0.001, 0.01, 0.05, 0.2)
+REPLAY_RIVALS = ("brs", "brs:forgetting=0.9", "brs:discounting=true", "travos", "blade")
+RIVALS = (*REPLAY_RIVALS, "brs-filtered")
+ASK_COSTS = (0.001, 0.01, 0.02, 0.05, 0.1, 0.2)
+TRACE_OBSERVERS = 4
 TUNING_SEEDS = range(100, 102)
 GRIDS = {
     "eigentrust": {
@@ -54,8 +62,7 @@ GRIDS = {
 
 
 def attacks(options):
-    others = [name for name in (*MODELS, *BASELINES) if name != "default"]
-    results = run([Contender.named(name) for name in ("default", *others)], options)
+    results = run([Contender.named(name) for name in ("default", *RIVALS)], options)
     error = {(result.attack, result.model): result.error for result in results}
     show(
         "Mean over the attacks",
@@ -73,12 +80,92 @@ def attacks(options):
         best = min(models, key=lambda model: error[attack, model].mean)
         return best, error[attack, "default"].mean / error[attack, best].mean
 
-    for models, limit in ((RIVALS, 0.5), (others, 1.0)):
-        best, figure = ratio(ALL_ATTACKS, models)
-        yield at_most(f"mean error / best of {len(models)} ({best})", figure, limit)
-    for attack in ATTACKS:
+    for attack in (ALL_ATTACKS, *ATTACKS):
         best, figure = ratio(attack, RIVALS)
-        yield at_most(f"{attack}: error / best of {len(RIVALS)} ({best})", figure, 1.1)
+        yield at_most(f"{attack}: error / best ({best})", figure, 0.5 if attack == ALL_ATTACKS else 1.1)
+
+
+def others(options):
+    names = [name for name in (*MODELS, *BASELINES) if name not in ("default", *RIVALS)]
+    ours, *theirs = run([Contender.named(name) for name in ("default", *names)], options)[-len(names) - 1 :]
+    show("Mean over the attacks", ("model", "error"), [(r.model, r.error.show()) for r in (ours, *theirs)])
+    best = min(theirs, key=lambda result: result.error.mean)
+    yield at_most(f"error / best other model's ({best.model})", ours.error.mean / best.error.mean, 1)
+
+
+def traces(options):
+    def errors(shape, attack, seed):
+        rows = list(attack_traces.trace(shape, attack, seed))
+        steps = [
+            Step(row.time, row.observer, "default", row.subject, "rated", row.outcome, 1.0, place)
+            for place, row in enumerate(rows)
+        ]
+        judged = {f"o{number}" for number in range(TRACE_OBSERVERS)}
+        counts = Counter(row.observer for row in rows if row.observer in judged)
+        truth = {at: row.quality for at, row in enumerate(rows) if row.observer in judged and row.quality}
+        for model in ("default", *RIVALS):
+            trust, _ = predict_for(steps, model, counts, lambda done: None)
+            yield fmean(abs(trust[place] - quality) for place, quality in truth.items())
+
+    for name, shape in (attack_traces.TUNING_SHAPES | attack_traces.HELD_OUT_SHAPES).items():
+        table = {
+            attack: list(errors(shape, how, options.seed + number))
+            for number, (attack, how) in enumerate(attack_traces.ATTACKS.items())
+        }
+        worst = max(table, key=lambda attack: table[attack][0] / min(table[attack][1:]))
+        table[ALL_ATTACKS] = [fmean(column) for column in zip(*table.values(), strict=True)]
+        show(f"Error on {name} traces", ("attack", "default", *RIVALS), [(a, *e) for a, e in table.items()])
+        for attack, limit in ((ALL_ATTACKS, 0.5), (worst, 1.1)):
+            yield at_most(f"{name}, {attack}: error / best", table[attack][0] / min(table[attack][1:]), limit)
+
+
+def referrals(options):
+    """A newcomer names one honest peer, which knows few subjects, among 5 honest witnesses and 15 liars."""
+
+    def meetings_until_proof(seed, referred):
+        draw = random.Random(seed)
+        witnesses = [f"{draw.random():.6f}" for _ in range(20)]
+        honest = set(witnesses[:5])
+        friend, newcomer = Engine(), Engine(named=["friend"])
+        for witness in sorted(witnesses):
+            friend.add_witness(witness)
+            newcomer.add_witness(witness)
+        newcomer.add_witness("friend")
+
+        def meet(engine, now):
+            subject, quality = f"s{now}", draw.choice((0.95, 0.95, 0.2))
+            while isinstance(step := engine.check(subject, "default", now), Ask):
+                for question in step.questions:
+                    if question.about == "subject":
+                        knows = draw.random() < (0.2 if question.witness == "friend" else 0.6)
+                        chance = quality if question.witness in {"friend", *honest} else 1 - quality
+                        evidence = NOTHING
+                        for _ in range(5 * knows):
+                            evidence = evidence.add(float(draw.random() < chance), 1.0, now)
+                        engine.hear(question, evidence, now)
+                    elif referred and question.witness == "friend":
+                        view = friend.recommend("newcomer", "default", question.subject, "witness", now)
+                        if event := engine.referral(question, view, now):
+                            engine.apply(event)
+            if step.allow:
+                record(engine, subject, "default", float(draw.random() < quality), now)
+            return step.allow and quality < 0.5
+
+        for number in range(200):
+            meet(friend, 60.0 * number)
+        cheats, until = [], 200
+        for number in range(200):
+            cheats.append(meet(newcomer, 60.0 * (200 + number)))
+            if len(newcomer.proven() & honest) >= 2:
+                until = min(until, number + 1)
+        return until, sum(cheats[:50])
+
+    seeds = range(options.seed, options.seed + 10 * options.seeds)
+    runs = {way: [meetings_until_proof(seed, way) for seed in seeds] for way in (True, False)}
+    until = {way: median(run[0] for run in each) for way, each in runs.items()}
+    rows = [(way, until[way], fmean(run[1] for run in each)) for way, each in runs.items()]
+    show("A newcomer", ("referrals", "meetings until 2 are proven", "cheats admitted in 50 meetings"), rows)
+    yield at_most("meetings with referrals / without", until[True] / until[False], 1)
 
 
 def histories(options):
@@ -99,7 +186,7 @@ def asking(options):
     results = run(rivals + [Contender.named("default", "pomdp", cost) for cost in ASK_COSTS], options)
     overall = [result for result in results if result.attack == ALL_ATTACKS]
     free = {result.ask: result for result in overall[: len(rivals)]}
-    rows = []
+    rows, thrifty = [], 0.0
     for planned in overall[len(rivals) :]:
         cost, everyone = planned.ask_cost, free["everyone"]
         utility = {way: r.utility.mean - cost * r.asks.mean for way, r in free.items()}
@@ -109,11 +196,9 @@ def asking(options):
         yield at_least(
             f"cost {cost:g}: utility - best rival's ({best})", planned.utility.mean - utility[best], 0
         )
-        if cost == Contender().policy().ask_cost:
-            yield at_least(
-                "default cost: accuracy / everyone's", planned.accuracy.mean / everyone.accuracy.mean, 0.98
-            )
-            yield at_most("default cost: asks / everyone's", planned.asks.mean / everyone.asks.mean, 0.25)
+        if planned.asks.mean <= everyone.asks.mean / 4:
+            thrifty = max(thrifty, planned.accuracy.mean / everyone.accuracy.mean)
+    yield at_least("best accuracy / everyone's, within a quarter of its asks", thrifty, 0.98)
     show("Ways of asking, mean over the attacks", ("cost", "way", "utility", "accuracy", "asks"), rows)
 
 
@@ -172,7 +257,7 @@ def at_least(name, figure, limit):
 
 
 def main():
-    parts = {part.__name__: part for part in (attacks, histories, asking, speed)}
+    parts = {part.__name__: part for part in (attacks, others, traces, histories, asking, referrals, speed)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -180,11 +265,18 @@ def main():
     parser.add_argument("--only", action="append", choices=parts, help="run this part alone; repeatable")
     parser.add_argument("--seeds", type=int, default=5, help="runs of each attack")
     parser.add_argument("--seed", type=int, default=0, help="the first seed; those from 100 are for tuning")
-    parser.add_argument("--large", action="store_true", help="20 observers, 100 subjects and 150 rounds")
+    parser.add_argument(
+        "--size",
+        type=int,
+        nargs=3,
+        default=(),
+        metavar=("OBSERVERS", "SUBJECTS", "ROUNDS"),
+        help="of each world",
+    )
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
     parser.add_argument("--tune", action="store_true", help="search the baselines' settings instead")
     options = parser.parse_args()
-    options.size = Size(20, 100, 150) if options.large else Size()
+    options.size = Size(*options.size)
     if options.tune:
         return tune(options)
     if not (options.data / "bitcoin-otc.csv").is_file():

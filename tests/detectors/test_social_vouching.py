@@ -36,7 +36,7 @@ def test_one_subject_cannot_vouch_for_an_army():
 
 
 def test_links_change_decisions_on_a_live_peer(peers, tmp_path):
-    peer = peers.start(toml="[policy]\nmin_trust = 0.7\n")
+    peer = peers.start(toml="[policy]\nmin_trust = 0.78\n")
     for name, value in STANDING.items():
         record(peer.client, name, value, 20)
     edges = tmp_path / "edges.csv"

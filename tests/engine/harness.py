@@ -52,6 +52,9 @@ class Harness:
         self.now, self.gap = 0.0, gap
         self.rounds = self.asks = 0
         self.log = []
+        self.views = {}
+        """What a witness says of other witnesses, if anything."""
+        self.referrals_asked = 0
         for witness in self.witnesses:
             self.engine.add_witness(witness)
 
@@ -67,12 +70,22 @@ class Harness:
             self.asks += len(result.questions)
             assert self.rounds <= 8
             for question in result.questions:
+                if question.about == "witness":
+                    self.asks -= 1
+                    self.refer(question)
+                    continue
                 answer = self.witnesses[question.witness](question.subject, self.now)
                 if answer is None:
                     self.engine.unanswered(question, self.now)
                 else:
                     self.engine.hear(question, answer, self.now)
         return result
+
+    def refer(self, question):
+        self.referrals_asked += 1
+        view = self.views.get(question.witness, ignorant)(question.subject, self.now)
+        if event := self.engine.referral(question, view, self.now):
+            self.apply(event)
 
     def check(self, subject):
         return self.drive(lambda: self.engine.check(subject, CONTEXT, self.now))

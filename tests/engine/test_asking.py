@@ -218,6 +218,30 @@ def test_what_is_worked_out_from_held_words_is_never_stale():
             peer.engine.estimate(each, CONTEXT, peer.now)
 
 
+def test_under_load_files_are_reworked_a_few_at_a_time_and_all_in_the_end():
+    peer = Harness({"liar": inverting}, limits=Limits(asks_per_second=1e9))
+    subjects = [f"fair{number}" for number in range(3000)]
+    for subject in subjects:
+        peer.check(subject)
+    for number in range(8):
+        peer.hear_all(f"cheat{number}")
+        peer.record(f"cheat{number}", 0)
+
+    def denied():
+        return sum(not peer.engine.decide(each, CONTEXT, peer.now, counted=False).allow for each in subjects)
+
+    assert 0 < denied() <= 1000
+    peer.now += 2
+    assert denied() == 0
+
+
+def test_published_models_learn_from_every_outcome():
+    peer = Harness({"w": says(PRAISE)}, model="travos")
+    peer.hear_all("s")
+    peer.record("s", 1, 1, 1)
+    assert [len(event.heard) for event in peer.log] == [1, 1, 1]
+
+
 def test_choose_asks_avoids_cheats_and_spreads_among_near_equals():
     peer = Harness({"w": honest})
     candidates = [f"cheat{number}" for number in range(12)] + ["fair1", "fair2", "fair3"]

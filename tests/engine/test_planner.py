@@ -88,7 +88,7 @@ def test_witnesses_are_asked_when_only_their_word_can_admit(policy):
 
 
 def test_explain_shows_the_words_and_the_value_of_each_action():
-    peer = Harness({"w": says(evidence([0] * 4)), "unasked": says(PRAISE)})
+    peer = Harness({"w": says(evidence([0] * 4)), "unasked": says(PRAISE)}, ask_cost=0.01)
     peer.record("s", 1)
     del peer.witnesses["unasked"]
     peer.hear_all("s")

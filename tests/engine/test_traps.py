@@ -96,6 +96,49 @@ def test_a_captured_consensus_is_scored_on_own_outcomes():
     assert peer.engine.proven() == {"dissenter"}
 
 
+def test_witnesses_who_prove_themselves_and_then_run_down_everyone_are_found_out():
+    peer = with_proven(5)
+    for number in range(30):
+        peer.record(f"known{number}", 1)
+    peer.witnesses.update(crowd("honest", 5, says(BLAME)))
+    allowed = [peer.deal(f"known{number}", 1) for number in range(30)]
+    assert allowed[:2] == [False, False] and all(allowed[5:])
+    assert not peer.engine.proven()
+
+
+@pytest.mark.parametrize(("named", "most"), [(True, 0), (False, 10)])
+def test_true_warnings_against_own_records_are_seldom_spot_checked(named, most):
+    peer = Harness(crowd("w", 5, honest)) if named else with_proven(5)
+    for number in range(30):
+        peer.record(f"cheat{number}", 1)
+    assert sum(peer.deal(f"cheat{number}", 0) for number in range(30)) <= most
+
+
+def test_a_liar_is_read_in_reverse_to_predict_but_never_to_deny():
+    peer = Harness(None, crowd("liar", 200, inverting))
+    for number in range(30):
+        subject = f"cheat{number}" if number % 3 == 0 else f"fair{number}"
+        peer.hear_all(subject)
+        peer.record(subject, subject.startswith("fair"))
+    peer.hear_all("cheat")
+    assert peer.check("cheat").allow and peer.check("cheat").trust < 0.3
+
+
+@pytest.mark.parametrize("subject", ["cheat", "fair"])
+@pytest.mark.parametrize("practice", [honest, inverting])
+def test_unproven_witnesses_with_a_good_run_cannot_outvote_one_proven_witness(subject, practice):
+    peer = Harness({"named": honest}, crowd("sybil", 40, practice))
+    for number in range(9):
+        peer.hear_all(f"fair{number}")
+        peer.record(f"fair{number}", 1)
+    assert peer.engine.proven() == {"named"}
+    peer.witnesses.update(crowd("sybil", 40, inverting if practice is honest else honest))
+    peer.witnesses["named"] = says(evidence([subject == "fair"] * 4))
+    peer.hear_all(subject)
+    decision = peer.check(subject)
+    assert decision.allow == (decision.trust > 0.5) == (subject == "fair")
+
+
 def test_one_subject_that_turns_bad_does_not_ruin_honest_witnesses():
     peer = Harness(crowd("w", 5, None))
     for outcomes in range(1, 100):
@@ -214,6 +257,32 @@ def test_a_long_clean_record_meets_very_high_stakes():
     peer = Harness(loss=2_000)
     peer.record("s", *[1] * 5_000)
     assert peer.check("s").allow
+
+
+def test_under_min_trust_a_flood_of_bad_newcomers_does_not_shut_out_strangers():
+    peer = Harness(min_trust=0.5)
+    for number in range(300):
+        assert peer.deal(f"flood{number}", 0)
+    assert peer.check("stranger").trust >= 0.5
+
+
+@pytest.mark.parametrize("outcomes", [[], [0], [0] * 20])
+def test_a_subject_under_min_trust_has_a_way_back(outcomes):
+    peer = Harness(min_trust=0.75)
+    for number in range(100):
+        peer.record(f"flood{number}", 0)
+    peer.record("s", *outcomes)
+    assert peer.check("s").rule == "min_trust"
+    wait_for_a_chance(peer, "s")
+    assert all(peer.deal("s", 1) for _ in range(80))
+    assert peer.check("s").rule == "own_evidence"
+
+
+def test_no_second_chance_under_a_min_trust_that_no_newcomer_meets():
+    peer = Harness(min_trust=0.9)
+    peer.record("s", 0)
+    peer.now += 365 * DAY
+    assert peer.check("s").rule == "min_trust"
 
 
 def test_a_low_prior_denies_with_a_way_back():

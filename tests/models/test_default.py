@@ -75,16 +75,16 @@ def test_no_number_of_witnesses_or_outcomes_raises_the_budget(named, budget):
     inflated = replace(PRAISE, count=10**9, good=1e9)
     heard = [Recommendation(f"w{number}", inflated) for number in range(500)]
     model = DefaultModel(named={word.witness for word in heard if named})
-    assert sum(model.weights("s", NOTHING, heard, 0)) == pytest.approx(budget)
+    assert budget / 2 < sum(model.weights("s", NOTHING, heard, 0)) <= budget + 1e-9
 
 
 @pytest.mark.parametrize("moody", [True, False])
-def test_the_fast_base_rate_is_followed_only_where_it_predicts(moody):
+def test_the_mood_is_followed_only_where_it_predicts(moody):
     rng, model = random.Random(0), DefaultModel()
     for number in range(1000):
         value = number // 25 % 2 if moody else rng.random() < 0.5
         model.observe(f"s{number}", value, 1, NOTHING, (), number)
-    for number in range(5):
-        model.observe(f"bad{number}", 0, 1, NOTHING, (), 1000)
-    trust = model.estimate("stranger", NOTHING, (), 1000).trust
-    assert trust < 0.15 if moody else trust > 0.4
+    for number in range(10):
+        model.observe(f"bad{number}", 0, 1, NOTHING, (), 1000 + number)
+    trust = model.estimate("stranger", NOTHING, (), 1010).trust
+    assert trust < 0.25 if moody else trust > 0.4

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, Self
@@ -9,13 +10,14 @@ from typing import Any, Self
 from troth.core.monitor import Monitor
 from troth.core.reloading import Reloader
 from troth.engine.engine import Engine
-from troth.engine.events import Blocked, Event, Observed
+from troth.engine.events import Blocked, Event, Observed, Referred
 from troth.engine.policy import Policies
 from troth.errors import InvalidInput
 from troth.home import Home
 from troth.network.identity import Identity
 from troth.network.network import Network
 from troth.store.journal import Journal
+from troth.store.rows import Entry
 from troth.store.upkeep import Upkeep
 
 logger = logging.getLogger("troth")
@@ -56,6 +58,11 @@ class Parts:
                 stack.push_async_callback(_end, asyncio.create_task(_persistently(chore)))
             yield parts
 
+    def keep(self, referral: Referred) -> None:
+        # The journal reports a failed write, and the referral is asked for again.
+        written = self.journal.append([Entry(referral, time.time())])
+        written.add_done_callback(lambda future: future.cancelled() or future.exception())
+
     def reconsider(self, subject: str, context: str) -> None:
         """Tell the monitor how a subject stands, so that a change is announced without awaiting a check."""
         now = self.now()
@@ -76,7 +83,7 @@ class Parts:
                 monitor.alarm.saw_outcome(event.subject, now)
                 key = event.context, event.subject
                 changed[key] = event.value < 1 or key in monitor.denied or key in changed
-            elif not isinstance(event, Blocked):
+            elif not isinstance(event, Blocked | Referred):
                 for context in [event.context] if event.context else self.engine.contexts():
                     changed[context, event.subject] = True
         for (context, subject), may_have_flipped in changed.items():

@@ -1,11 +1,11 @@
 """Turning the planner's values into a round of questions.
 
-The planner prices what an answer says about this subject. Two more things make a question worth
-its cost: a named witness warns only those who asked, and an unproven one can only prove itself if asked.
+The planner prices what an answer says about this subject. More than that makes a question worth its
+cost: a named witness warns only those who asked, and any witness is scored only if asked.
 """
 
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -25,9 +25,14 @@ ANSWER_WORTH = 6
 WARNING_WORTH = 0.02
 LEARNING_WORTH = 0.1
 """With WARNING_WORTH, a share of the policy's loss, for a stranger."""
+UPKEEP_WORTH = 0.01
+"""The same for one more proven word, which also keeps its witness scored."""
+MARGIN = 8.0
+"""An unnamed witness's answer must gain this many times its cost: few subjects bring every deal planned."""
 
 _RELIABLE = 0.5
 _OWN_SETTLES = 8
+_CURIOUS_EVERY = 128
 _RERANK_ANSWERS = 32
 _RERANK_SECONDS = 60.0
 
@@ -39,8 +44,13 @@ class Tally(Struct, gc=False):
     lately: float = 0.6
     """How often it has lately known the subject."""
 
-    def answer(self, knew: bool) -> None:
+    outcomes: float = ANSWER_WORTH
+    """How many outcomes its answers have lately rested on, up to ANSWER_WORTH."""
+
+    def answer(self, outcomes: int) -> None:
         self.answered += 1
+        if knew := outcomes > 0:
+            self.outcomes += (min(outcomes, ANSWER_WORTH) - self.outcomes) * max(1 / (self.knew + 2), 0.05)
         self.knew += knew
         self.lately += (knew - self.lately) * max(1 / (self.answered + 3), 0.05)
 
@@ -50,6 +60,8 @@ class Candidate(NamedTuple):
     offer: Offer
     reliable: bool
     named: bool
+    promise: float
+    """From 0 to 1: how much it has to tell, once it is believed."""
 
 
 class Situation(NamedTuple):
@@ -85,7 +97,7 @@ class Shortlist:
         self,
         roster: Roster,
         model: Model,
-        tallies: dict[str, Tally],
+        tally_of: Callable[[str], Tally],
         ask_from: Container[str] | None,
         turn: int,
         now: float,
@@ -106,10 +118,14 @@ class Shortlist:
                 self.until = min(self.until, entry.rests_until)
                 self.resting |= not entry.muted
                 continue
-            reliability, lately = model.reliability(witness), (tallies.get(witness) or Tally()).lately
-            knows = 0.9 if lately > 0.7 else 0.5 if lately > 0.25 else 0.15
-            offer = Offer(knows, int(reliability * ANSWER_WORTH))
-            candidate = Candidate(witness, offer, reliability >= _RELIABLE, witness in model.named)
+            reliability, tally = model.reliability(witness), tally_of(witness)
+            knows = 0.9 if tally.lately > 0.7 else 0.5 if tally.lately > 0.25 else 0.15
+            outcomes = math.ceil(tally.outcomes - 0.25)
+            offer = Offer(knows, int(reliability * outcomes))
+            # Now and then all get the benefit of the doubt, or one that has learnt more would go unasked.
+            depth = outcomes / ANSWER_WORTH if turn % _CURIOUS_EVERY else 1.0
+            promise = max(math.sqrt(depth) / 3, knows * depth * depth)
+            candidate = Candidate(witness, offer, reliability >= _RELIABLE, witness in model.named, promise)
             ranked.append((candidate.reliable, reliability * knows, candidate))
         ranked.sort(key=lambda row: row[:2], reverse=True)
         self.candidates = [candidate for _, worth, candidate in ranked if worth]
@@ -150,24 +166,43 @@ class Shortlist:
         reliable = [candidate for candidate in unasked if candidate.reliable]
         unproven = unasked[len(reliable) :]
         reliable_so_far = self.reliable - len(reliable)
-        on_trial = unproven[: max(ON_TRIAL - (so_far - reliable_so_far), 0)]
+        tried = so_far - reliable_so_far
+        on_trial = unproven[: max(ON_TRIAL - tried, 0)]
         stake = policy.loss if at.outcomes < _OWN_SETTLES else 0.0
-        chosen: list[Candidate] = []
 
-        rated = self.rate(at, reliable or on_trial, planner, policy)
-        best, gain = max(rated, key=lambda pair: pair[1], default=(None, 0.0))
-        if best and (gain > 1e-9 or (at.limited and policy.gain * best.offer.knows > policy.ask_cost)):
-            # There is time for few rounds, so those who would likely be asked next are asked now.
-            unanswered = 1.0
-            for candidate in sorted(reliable or on_trial, key=lambda each: each.witness != best.witness):
-                if len(chosen) == PER_ROUND or (unanswered < 0.2 and len(chosen) >= reliable_so_far):
-                    break
-                chosen.append(candidate)
-                unanswered *= 1 - candidate.offer.knows
+        chosen = self._deciding(at, reliable or on_trial, reliable_so_far, planner, policy)
         if WARNING_WORTH * stake * 2 / (2 + at.outcomes) > policy.ask_cost:
             named = [candidate for candidate in reliable if candidate.named]
             chosen += named[: max(PER_ROUND - reliable_so_far, 0)]
+        upkeep = UPKEEP_WORTH * stake / (1 + at.outcomes)
+        chosen += [each for each in reliable if upkeep * each.offer.knows > policy.ask_cost]
         if planner.admits(at.trust, at.strength):
-            learning = LEARNING_WORTH * stake / (1 + at.outcomes) ** 2 / (1 + self.reliable / 3)
-            chosen += [each for each in on_trial if learning * each.offer.knows > policy.ask_cost]
-        return list(dict.fromkeys(candidate.witness for candidate in chosen))
+            learning = LEARNING_WORTH * stake / math.sqrt(1 + at.outcomes) / (1 + self.reliable / 0.8)
+            for rank, each in enumerate(unproven, tried):
+                # Proof takes many answers from the same witness, so all but the first few must be cheap.
+                price = policy.ask_cost * (1 if rank < ON_TRIAL else 4 * rank / ON_TRIAL)
+                if min(learning * each.offer.knows, LEARNING_WORTH * stake * each.promise) > price:
+                    chosen.append(each)
+        return list(dict.fromkeys(candidate.witness for candidate in chosen))[: PER_SUBJECT - so_far]
+
+    def _deciding(
+        self, at: Situation, best_first: list[Candidate], already: int, planner: Planner, policy: Policy
+    ) -> list[Candidate]:
+        """Those whose answers may change this decision. No fewer than `already`, so that rounds stay few."""
+        best, gain = max(
+            self.rate(at, best_first, planner, policy), key=lambda pair: pair[1], default=(None, 0.0)
+        )
+        if best is None or not (
+            gain > (0 if best.named else MARGIN) * policy.ask_cost + 1e-9
+            or (at.limited and policy.gain * best.offer.knows > policy.ask_cost)
+        ):
+            return []
+        # There is time for few rounds, so those who would likely be asked next are asked now.
+        chosen: list[Candidate] = []
+        unanswered = 1.0
+        for candidate in sorted(best_first, key=lambda each: each.witness != best.witness)[:PER_ROUND]:
+            if unanswered < 0.4 and len(chosen) >= already:
+                break
+            chosen.append(candidate)
+            unanswered *= 1 - candidate.offer.knows
+        return chosen

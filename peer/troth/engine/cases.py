@@ -38,6 +38,11 @@ def open_case(memory: Memory, exchange: Exchange, subject: str, name: str, now: 
     judgement = context.model.judge(subject, own, file and file.pooled, now)
     if context.priors and (prior := context.priors.get(subject)) is not None:
         judgement = judgement.rebased(prior)
+    limit, policy = None, context.policy
+    if policy.min_trust or policy.max_uncertainty < 1:
+        if policy.min_trust and not own.bad:
+            judgement = judgement.steadied()
+        limit = verdicts.broken_limit(context, judgement)
 
     ruling = None
     if memory.overrides.entries and (allow := memory.overrides.verdict(subject, name, now)) is not None:
@@ -49,9 +54,7 @@ def open_case(memory: Memory, exchange: Exchange, subject: str, name: str, now: 
         and memory.denials.holds(name, subject, now)
     ):
         ruling = verdicts.REMEMBERED
-    return Case(
-        context, subject, now, own, file, judgement, ruling, verdicts.broken_limit(context, judgement)
-    )
+    return Case(context, subject, now, own, file, judgement, ruling, limit)
 
 
 def questions(case: Case, exchange: Exchange, ask: bool) -> list[Question] | None:
@@ -63,9 +66,11 @@ def questions(case: Case, exchange: Exchange, ask: bool) -> list[Question] | Non
     context, subject, file, now = case.context, case.subject, case.file, case.now
     witnesses = list(file.waiting) if file and file.waiting else None
     wanted = None if witnesses else exchange.wanted(context, subject, file, at, now)
-    if ask and (witnesses or (wanted and (witnesses := exchange.ask(context, subject, wanted, now)))):
+    if ask and witnesses:
         return [Question(witness, context.name, subject) for witness in witnesses]
-    if wanted and not exchange.roster.affordable(now):
+    if ask and wanted and (put := exchange.ask(context, subject, wanted, now)):
+        return put
+    if wanted and not exchange.roster.asks.left(now):
         case.note = verdicts.ASKS_SKIPPED
     elif wanted or (file.missing if file else context.shortlist and context.shortlist.resting):
         case.note = verdicts.ANSWERS_MISSING
@@ -75,9 +80,10 @@ def questions(case: Case, exchange: Exchange, ask: bool) -> list[Question] | Non
 def decision(case: Case, asked: int, counted: bool = True) -> Decision:
     context, own, judgement = case.context, case.own, case.judgement
     verdict = case.ruling or case.limit
+    if verdict is verdicts.LOW_TRUST:
+        verdict = verdicts.retried(context, case.subject, own, judgement, case.now, counted)
     if verdict is None:
-        heard = case.file is not None and case.file.pooled is not None
-        verdict = verdicts.weigh(context, case.subject, own, judgement, heard, case.now, counted)
+        verdict = verdicts.weigh(context, case.subject, own, judgement, case.file, case.now, counted)
     response = None
     if context.strategy:
         verdict, response = verdicts.respond(context.strategy, verdict, judgement.trust)

@@ -8,7 +8,7 @@ from msgspec import Struct, msgpack
 from troth.engine.events import Overridden
 from troth.engine.records import Generation
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when the layout changes, or what a model learns from a log does."""
 
 _ROWS_PER_CHUNK = 16_384

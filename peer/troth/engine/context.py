@@ -10,6 +10,7 @@ from troth.engine.events import Observed, PriorSet, Restated
 from troth.engine.planner import planner_for
 from troth.engine.policy import Policy
 from troth.engine.records import Records
+from troth.engine.referrals import Inquiries
 from troth.engine.risk import Strategy
 from troth.models.catalog import create_model
 
@@ -33,6 +34,9 @@ class Context:
 
         # Not from the log: a restart begins these again.
         self.trials = Trials()
+        self.typical = Tally()
+        """Of all witnesses together."""
+        self.inquiries = Inquiries()
         self.tallies: dict[str, Tally] = {}
         self.configure(policy)
 
@@ -49,8 +53,13 @@ class Context:
 
     def tally(self, witness: str) -> Tally:
         if (tally := self.tallies.get(witness)) is None:
-            tally = self.tallies[witness] = Tally()
+            like = self.expected(witness)
+            tally = self.tallies[witness] = Tally(lately=like.lately, outcomes=like.outcomes)
         return tally
+
+    def expected(self, witness: str) -> Tally:
+        """A witness not yet asked is taken to be like the rest, unless the operator named it."""
+        return self.tallies.get(witness) or (Tally() if witness in self.model.named else self.typical)
 
     def observe(self, event: Observed) -> int:
         """Returns by how many the records grew, as `restate` does."""
@@ -59,6 +68,7 @@ class Context:
             own = self.records.take(subject)
             self.records.put(subject, own.add(event.value, event.weight, at))
             self.model.observe(subject, event.value, event.weight, own, event.heard, at)
+            self.trials.saw(subject, event.value)
             if subject in self.outages:
                 self._note_outage(subject, (1 - self.availability(subject, at)) / 2, at)
             return not own.count

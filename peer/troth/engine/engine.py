@@ -2,17 +2,18 @@
 
 A driver, live or simulated, delivers events and performs asks. It calls `check`; while that returns
 an `Ask` it puts the questions, calls `hear` or `unanswered` for each, and checks again, or calls
-`decide` once the deadline has passed. Subjects arrive canonical, and calls must not overlap.
+`decide` once the deadline has passed. An answer about a witness goes to `referral` instead, and the
+event that this returns goes through the log. Subjects arrive canonical, and calls must not overlap.
 """
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from random import Random
 
 from troth.engine import cases, choosing
 from troth.engine.addresses import is_local
 from troth.engine.asking import Tally
 from troth.engine.cases import Case, decision, open_case, questions
-from troth.engine.events import Blocked, Event, Observed, Overridden, Restated
+from troth.engine.events import Blocked, Event, Observed, Overridden, Referred, Restated
 from troth.engine.exchange import Ask, Exchange, Question
 from troth.engine.memory import Memory
 from troth.engine.policy import Limits, Policies
@@ -69,7 +70,9 @@ class Engine:
             self._memory.overrides.apply(event)
         elif isinstance(event, Blocked):
             self._roster.block(event.witness, event.blocked)
-        else:
+            for context in self._memory.contexts.values() if event.blocked else ():
+                context.model.disown(event.witness)
+        elif not (isinstance(event, Referred) and event.referrer in self._roster.blocked):
             self._memory.apply(event)
             if isinstance(event, Observed) and event.heard and event.kind == "rated":
                 self._exchange.scored(event.context, event.subject, event.heard)
@@ -121,6 +124,13 @@ class Engine:
         judgement = open_case(self._memory, self._exchange, subject, context, now).judgement
         return Estimate(judgement.trust, judgement.strength, judgement.base_rate)
 
+    def estimate_from(
+        self, subject: str, context: str, heard: Sequence[Recommendation], now: float
+    ) -> Estimate:
+        """The estimate if exactly these words were held, for a driver that has them all at hand."""
+        known = self._memory.context(context)
+        return known.model.estimate(subject, known.records.get(subject), heard, now)
+
     def _unasked(self, subject: str, context: str, now: float) -> Case:
         case = open_case(self._memory, self._exchange, subject, context, now)
         questions(case, self._exchange, ask=False)
@@ -164,6 +174,20 @@ class Engine:
         context = memory.contexts.get(question.context) or memory.visited.get(question.context)
         return context is not None and self._exchange.hear(context, question, evidence, now)
 
+    def referral(self, question: Question, evidence: Evidence, now: float) -> Referred | None:
+        """Take an answer about a witness. None if it was not asked for, or has nothing to teach."""
+        memory, name = self._memory, question.context
+        context = memory.contexts.get(name)
+        # Logging keeps the context, and checks alone must not use the contexts up.
+        if context is None and 2 * len(memory.contexts) < self.limits.contexts:
+            context = memory.visited.get(name)
+        if context is None or not context.inquiries.close(question.witness, question.subject):
+            return None
+        if not evidence.plausible(now):
+            self.mute(question.witness, now)
+            return None
+        return Referred(now, name, question.subject, question.witness, evidence) if evidence.count else None
+
     def unanswered(self, question: Question, now: float) -> None:
         """Stop waiting, and rest the witness. It costs no trust, and a late answer still counts."""
         self._exchange.unanswered(question, now)
@@ -172,7 +196,7 @@ class Engine:
         """What a member is told: first-hand evidence, where the policy shares it."""
         known = self._memory.contexts.get(context)
         listed = self.policies.contexts
-        if known is None or (listed and context not in listed) or about != "subject":
+        if known is None or (listed and context not in listed):
             return NOTHING
         policy = known.policy
         if (
@@ -181,7 +205,9 @@ class Engine:
             or (not policy.share_private and is_local(subject))
         ):
             return NOTHING
-        return known.records.get(subject)
+        if about == "subject":
+            return known.records.get(subject)
+        return NOTHING if subject in self._roster.blocked else known.model.view_of(subject, now)
 
     # Looking
 

@@ -59,4 +59,13 @@ class Blocked(_Event, frozen=True, tag="blocked"):
     blocked: bool
 
 
-Event = Observed | Restated | PriorSet | Overridden | Blocked
+class Referred(_Event, frozen=True, tag="referred"):
+    """One witness's first-hand view of another, who is the `subject`."""
+
+    context: str
+    subject: str
+    referrer: str
+    evidence: Evidence
+
+
+Event = Observed | Restated | PriorSet | Overridden | Blocked | Referred

@@ -10,10 +10,12 @@ from troth.engine.asking import Shortlist, Situation
 from troth.engine.context import Context
 from troth.engine.held import ANSWERED, MISSED, WAITING, File, Head, Held
 from troth.engine.policy import Limits
-from troth.engine.roster import Roster, Witness
+from troth.engine.roster import Budget, Roster, Witness
 from troth.models.evidence import NOTHING, Evidence, Recommendation
 
-SCORED_AT_ONCE = 32
+REWORKS_A_SECOND = 500.0
+LONGEST_STALE = 300.0
+"""Each outcome can move what every file is worth. Past this rate a file waits its turn, up to this long."""
 ASK_AGAIN_AFTER = 1.0
 """Seconds past the deadline before an unanswered question may be put again."""
 
@@ -39,18 +41,19 @@ class Exchange:
     def __init__(self, limits: Limits) -> None:
         self.roster = Roster(limits.asks_per_second)
         self.held = Held(limits.recommendations, limits.recommendation_ttl)
+        self._reworks = Budget(REWORKS_A_SECOND, 4 * REWORKS_A_SECOND)
 
     def file(self, context: Context, subject: str, now: float) -> File | None:
         """The subject's file, with what is worked out from it brought up to date."""
         file = self.held.files.get((context.name, subject))
         if file is None:
             return None
-        revision = context.model.revision
+        model = context.model
         if (
             now >= file.until
             or file.roster_revision != self.roster.revision
-            or file.model_revision != revision
-            or revision is None
+            or model.revision is None
+            or (file.lessons != model.lessons and (now >= file.stale_at or self._reworks.take(now)))
         ):
             self._review(context, subject, file, now)
         return file
@@ -63,10 +66,7 @@ class Exchange:
         return self._words(context, subject, file, self.held.standing(file, now), unscored)
 
     def scoring(self, context: Context, subject: str, now: float) -> tuple[Recommendation, ...]:
-        heard = self.heard(context, subject, now, unscored=True)
-        if len(heard) > SCORED_AT_ONCE:
-            heard.sort(key=lambda word: (context.model.reliability(word.witness), word.evidence.last))
-        return tuple(heard[-SCORED_AT_ONCE:])
+        return tuple(self.heard(context, subject, now, unscored=context.model.scores_once))
 
     def scored(self, context: str, subject: str, heard: tuple[Recommendation, ...]) -> None:
         if file := self.held.files.get((context, subject)):
@@ -85,7 +85,7 @@ class Exchange:
         ):
             return old
         turn = old.turn + (now >= old.until) if old else 0
-        new = Shortlist(self.roster, context.model, context.tallies, context.ask_from, turn, now)
+        new = Shortlist(self.roster, context.model, context.expected, context.ask_from, turn, now)
         if old is not None and old.candidates == new.candidates:
             new.quiet = old.quiet
         context.shortlist = new
@@ -103,7 +103,10 @@ class Exchange:
         shortlist = self.shortlist(context, now)
         quiet = shortlist.quiet
         # The set also stands for its candidates, as it is kept only while they are unchanged.
-        if at in quiet if file is None else file.quiet is quiet and file.quiet_at == at:
+        if file is None:
+            if at in quiet:
+                return []
+        elif file.quiet_at == at and (file.quiet is quiet or self._replan_waits(file, now)):
             return []
         if not context.policy.share_private and is_local(subject):
             return []
@@ -114,7 +117,7 @@ class Exchange:
             unwatched = {witness.id for witness in file.witnesses} - asked
             wanted = [each.witness for each in shortlist.candidates if each.witness in unwatched]
         if not wanted and file is not None:
-            file.quiet, file.quiet_at = quiet, at
+            file.quiet, file.quiet_at, file.lineup = quiet, at, shortlist.lineup
         elif not wanted and subject not in self.roster.members:
             quiet.add(at)
         return wanted
@@ -129,13 +132,20 @@ class Exchange:
                     asked.add(witness.id)
         return asked
 
-    def ask(self, context: Context, subject: str, wanted: list[str], now: float) -> list[str]:
+    def ask(self, context: Context, subject: str, wanted: list[str], now: float) -> list[Question]:
         """Put as many of the questions as the budget allows."""
-        wanted = wanted[: self.roster.affordable(now)]
-        self.roster.spend(len(wanted))
+        most = self.roster.asks.left(now)
+        wanted = wanted[:most]
         for witness in wanted:
             self.expect(context, subject, witness, now)
-        return wanted
+        shortlist = self.shortlist(context, now)
+        pairs = context.inquiries.plan(
+            shortlist, context.model, context.policy, wanted, most - len(wanted), now
+        )
+        self.roster.asks.spend(len(wanted) + len(pairs))
+        return [Question(witness, context.name, subject) for witness in wanted] + [
+            Question(referrer, context.name, witness, "witness") for referrer, witness in pairs
+        ]
 
     def expect(self, context: Context, subject: str, witness: str, now: float) -> None:
         context.tally(witness).asked += 1
@@ -149,7 +159,8 @@ class Exchange:
             self.roster.mute(witness, now)
             return False
         if head.state != ANSWERED:
-            context.tally(witness.id).answer(evidence.count > 0)
+            context.tally(witness.id).answer(evidence.count)
+            context.typical.answer(evidence.count)
             if context.shortlist:
                 context.shortlist.answered()
         if head.state == WAITING:
@@ -167,6 +178,10 @@ class Exchange:
                 file.mark(place, head.session, MISSED, head.scored, head.asked_at)
                 if head.session == witness.session:
                     self.roster.missed(witness, now)
+
+    def _replan_waits(self, file: File, now: float) -> bool:
+        """When only the order of witnesses has changed, a plan to ask nobody more stands until its turn."""
+        return file.quiet is not None and file.lineup == self.roster.lineup and not self._reworks.take(now)
 
     def _asked_for(self, question: Question, now: float) -> tuple[Witness, File, int, Head] | None:
         witness = self.roster.known.get(question.witness)
@@ -187,7 +202,9 @@ class Exchange:
         heads = self.held.standing(file, now)
         heard = self._words(context, subject, file, heads, unscored=False)
         file.pooled = context.model.pool(heard, file.heard_at) if heard else None
-        file.roster_revision, file.model_revision = self.roster.revision, context.model.revision
+        file.roster_revision, file.lessons = self.roster.revision, context.model.lessons
+        file.named_warning = any(word.evidence.bad and word.witness in context.model.named for word in heard)
+        file.stale_at = now + LONGEST_STALE
         file.quiet, file.missing = None, False
         waiting = []
         until = min((head.asked_at for head in heads), default=math.inf) + self.held.ttl

@@ -34,7 +34,8 @@ class File:
 
     __slots__ = (
         *("_words", "asked_at", "heard_at", "witnesses"),
-        *("missing", "model_revision", "pooled", "quiet", "quiet_at", "roster_revision", "until", "waiting"),
+        *("missing", "lessons", "lineup", "pooled", "quiet", "quiet_at", "roster_revision"),
+        *("named_warning", "stale_at", "until", "waiting"),
     )
 
     def __init__(self) -> None:
@@ -43,12 +44,13 @@ class File:
         self.asked_at = self.heard_at = -math.inf
 
         self.until = -math.inf
-        """The fields below hold until this time, and while both revisions do."""
+        """The fields below hold until this time, and while the roster and the model learn nothing new."""
         self.roster_revision = 0
-        self.model_revision: int | None = None
+        self.lessons = self.lineup = 0
+        self.stale_at = -math.inf
         self.pooled: Any = None
         self.waiting: tuple[str, ...] = ()
-        self.missing = False
+        self.missing = self.named_warning = False
         self.quiet: object = None
         self.quiet_at: object = None
         """With `quiet`, the situation and candidates for which the plan last was to ask nobody more."""

@@ -6,7 +6,7 @@ from msgspec import DecodeError
 
 from troth.engine import checkpoint
 from troth.engine.context import Context
-from troth.engine.events import Observed, PriorSet, Restated
+from troth.engine.events import Observed, PriorSet, Referred, Restated
 from troth.engine.overrides import Overrides
 from troth.engine.policy import Limits, Policies, Policy
 from troth.engine.records import POOR, Denials, tier_to_evict
@@ -57,12 +57,14 @@ class Memory:
                 f"context {quoted(name)} is one too many: the limit is {self._limits.contexts} contexts"
             )
 
-    def apply(self, event: Observed | Restated | PriorSet) -> None:
+    def apply(self, event: Observed | Restated | PriorSet | Referred) -> None:
         context = self.contexts.get(event.context) or self._keep(event.context)
         if isinstance(event, Observed):
             self.subjects += context.observe(event)
         elif isinstance(event, Restated):
             self.subjects += context.restate(event)
+        elif isinstance(event, Referred):
+            context.model.refer(event.referrer, event.subject, event.evidence)
         else:
             context.set_prior(event)
         if self.subjects > self._limits.subjects:

@@ -21,6 +21,30 @@ class Witness:
         """It sent something impossible, and has not been asked since its rest."""
 
 
+class Budget:
+    """A token bucket on the engine's clock."""
+
+    def __init__(self, rate: float, burst: float) -> None:
+        self._rate = rate
+        self._burst = self._tokens = burst
+        self._at = -math.inf
+
+    def left(self, now: float) -> int:
+        if now > self._at and self._rate:
+            tokens = self._tokens + (now - self._at) * self._rate
+            self._tokens, self._at = tokens if tokens < self._burst else self._burst, now
+        return int(self._tokens)
+
+    def spend(self, tokens: int) -> None:
+        self._tokens -= tokens
+
+    def take(self, now: float) -> bool:
+        if not self.left(now):
+            return False
+        self._tokens -= 1
+        return True
+
+
 class Roster:
     def __init__(self, asks_per_second: float) -> None:
         self.known: dict[str, Witness] = {}
@@ -30,9 +54,8 @@ class Roster:
         """Changes when a held word may have stopped counting, or become worth asking for again."""
         self.lineup = 0
         """Changes with `revision`, and whenever who can be asked does."""
-        self._rate = asks_per_second
-        self._burst = self._asks = max(asks_per_second * BURST_SECONDS, 1.0) if asks_per_second else 0.0
-        self._asks_at = -math.inf
+        burst = max(asks_per_second * BURST_SECONDS, 1.0) if asks_per_second else 0.0
+        self.asks = Budget(asks_per_second, burst)
 
     def revise(self) -> None:
         self.revision += 1
@@ -77,15 +100,6 @@ class Roster:
     def mute(self, entry: Witness, now: float) -> None:
         self._disown(entry.id)
         entry.muted, entry.rests_until = True, now + MUTED_FOR
-
-    def affordable(self, now: float) -> int:
-        if now > self._asks_at and self._rate:
-            self._asks = min(self._asks + (now - self._asks_at) * self._rate, self._burst)
-            self._asks_at = now
-        return int(self._asks)
-
-    def spend(self, asks: int) -> None:
-        self._asks -= asks
 
     def _disown(self, witness: str) -> None:
         if entry := self.known.get(witness):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from troth.engine.chances import chance_at
 from troth.engine.context import Context
+from troth.engine.held import File
 from troth.engine.risk import ALLOW, DENY, Strategy
 from troth.models.base import Judgement
 from troth.models.evidence import Evidence
@@ -44,23 +45,43 @@ def broken_limit(context: Context, judgement: Judgement) -> Verdict | None:
     return UNCERTAIN if 2 / judgement.strength > policy.max_uncertainty else None
 
 
+def retried(
+    context: Context, subject: str, own: Evidence, judgement: Judgement, now: float, counted: bool
+) -> Verdict:
+    """A subject under `min_trust` gets second chances too, unless the limits would refuse any newcomer."""
+    policy = context.policy
+    if (
+        policy.min_trust > NEWCOMER_TRUST
+        or 2 / judgement.strength > policy.max_uncertainty
+        or not (context.strategy or context.planner).admits(NEWCOMER_TRUST, 2)
+    ):
+        return LOW_TRUST
+    if own.bad:
+        due = now >= chance_at(own, policy.min_trust)
+    else:
+        due = context.trials.admits(subject, own, now, counted)
+    return SECOND_CHANCE if due else LOW_TRUST
+
+
 def weigh(
     context: Context,
     subject: str,
     own: Evidence,
     judgement: Judgement,
-    heard: bool,
+    file: File | None,
     now: float,
     counted: bool,
 ) -> Verdict:
     """The planner's choice between transacting and declining, tempered by second chances."""
     planner = context.strategy or context.planner
+    heard = file is not None and file.pooled is not None
     if planner.admits(judgement.admission_trust, judgement.admission_strength):
         return GOOD_RECORD if own.count else VOUCHED_FOR if heard else NEWCOMER
 
     prior = subject in context.priors
     if (heard or prior) and _admits_alone(context, subject, own, now):
-        if context.trials.admits(subject, own, now, counted):
+        doubtful = file is not None and not (prior or file.named_warning)
+        if context.trials.admits(subject, own, now, counted, doubtful):
             return SECOND_CHANCE
         return WARNED_OF if heard else LOW_PRIOR
     if not own.bad:

@@ -13,6 +13,7 @@ from troth.values import DEFAULT_CONTEXT
 
 STRATEGIES = ("everyone", "pomdp", "confidence", "never")
 TRAVOS_CONFIDENCE = 0.95
+LIARS_CLAIM = 20.0
 
 
 def hear_all(
@@ -69,7 +70,10 @@ class Peers(Judges):
             while isinstance(decision := engine.check(subject, DEFAULT_CONTEXT, now), Ask):
                 asks += len(decision.questions)
                 for question in decision.questions:
-                    engine.hear(question, self._answer(question), now)
+                    if question.about == "subject":
+                        engine.hear(question, self._answer(question), now)
+                    elif referral := engine.referral(question, self._view(observer, question, now), now):
+                        engine.apply(referral)
             return Verdict(decision.trust, decision.allow, asks)
         if self._asks_everyone(engine, subject):
             asks = self._ask_everyone(observer, subject, now)
@@ -80,9 +84,15 @@ class Peers(Judges):
         record(self._engines[observer], subject, DEFAULT_CONTEXT, outcome, now)
 
     def _answer(self, question: Question) -> Evidence:
-        if question.about != "subject":
-            return NOTHING
         return self._witnesses.tell(self._numbers[question.witness], question.subject)
+
+    def _view(self, asker: int, question: Question, now: float) -> Evidence:
+        """An honest peer gives its own view of a witness. A liar vouches for liars and runs down the rest."""
+        referrer, honest = self._numbers[question.witness], len(self._engines)
+        if referrer >= honest:
+            return NOTHING.add(float(self._numbers[question.subject] >= honest), LIARS_CLAIM, now)
+        name = self._witnesses.names[asker]
+        return self._engines[referrer].recommend(name, question.context, question.subject, "witness", now)
 
     def _asks_everyone(self, engine: Engine, subject: str) -> bool:
         if self._strategy == "confidence":

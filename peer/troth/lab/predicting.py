@@ -15,12 +15,12 @@ import numpy as np
 from msgspec import msgpack
 
 from troth.engine.engine import Engine
+from troth.engine.events import Observed
 from troth.engine.policy import Policies, Policy
 from troth.files.history import Entry
 from troth.lab.parallel import spread
-from troth.lab.peers import hear_all, record
 from troth.lab.scores import Floats
-from troth.models.evidence import NOTHING, Evidence
+from troth.models.evidence import NOTHING, Recommendation
 from troth.types import Kind
 from troth.values import canonical_subject
 
@@ -63,7 +63,7 @@ def predict(
     rows = Counter(step.observer for step in steps)
     jobs = min(jobs, len(steps) // _ROWS_WORTH_A_PROCESS)
     if jobs <= 1:
-        return _predict_for(steps, model, rows, advance)
+        return predict_for(steps, model, rows, advance)
     count = jobs * _PARTS_PER_PROCESS
     parts = [dict(rows.most_common()[start::count]) for start in range(count)]
     trust, seconds = np.zeros(len(steps)), 0.0
@@ -76,10 +76,10 @@ def predict(
 
 
 def _predict_packed(steps: bytes, model: str, rows: dict[str, int]) -> tuple[Floats, float]:
-    return _predict_for(msgpack.decode(steps, type=list[Step]), model, rows, lambda done: None)
+    return predict_for(msgpack.decode(steps, type=list[Step]), model, rows, lambda done: None)
 
 
-def _predict_for(
+def predict_for(
     steps: list[Step], model: str, rows: dict[str, int], advance: Callable[[int], object]
 ) -> tuple[Floats, float]:
     """Predict for the observers whose `rows` are counted, leaving 0 for the others."""
@@ -88,29 +88,36 @@ def _predict_for(
     engines: dict[str, Engine] = {}
     rows_left = dict(rows)
     # Who has something to say of each subject, so that a row costs nothing for the observers who do not.
-    known: dict[tuple[str, str], dict[str, Evidence]] = {}
+    known: dict[tuple[str, str], dict[str, Recommendation]] = {}
     trust = np.zeros(len(steps))
     done = 0
     for now, group in groupby(steps, key=lambda step: step.time):
-        together = list(group)
-        for _, observer, context, subject, _, _, _, place in together:
+        together = [(step, _heard(known, step) if step.observer in rows else ()) for step in group]
+        for (_, observer, context, subject, _, _, _, place), heard in together:
             if observer in rows:
                 engine = engines.get(observer) or engines.setdefault(observer, Engine(policies))
-                said = known.get((context, subject), {}).items()
-                hear_all(engine, subject, context, (word for word in said if word[0] != observer), now)
-                trust[place] = engine.estimate(subject, context, now).trust
+                trust[place] = engine.estimate_from(subject, context, heard, now).trust
                 done += 1
                 if done % _ROWS_PER_ADVANCE == 0:
                     advance(_ROWS_PER_ADVANCE)
-        for _, observer, context, subject, kind, value, weight, _ in together:
+        for (_, observer, context, subject, kind, value, weight, _), heard in together:
             if kind == "rated":
                 words = known.setdefault((context, subject), {})
-                words[observer] = words.get(observer, NOTHING).add(value, weight, now)
+                before = words[observer].evidence if observer in words else NOTHING
+                words[observer] = Recommendation(observer, before.add(value, weight, now))
             if observer in rows:
-                if kind:
-                    record(engines[observer], subject, context, value, now, weight, kind)
                 rows_left[observer] -= 1
                 if not rows_left[observer]:
                     del engines[observer]
+                elif kind:
+                    engines[observer].apply(Observed(now, context, subject, value, weight, kind, heard))
     advance(done % _ROWS_PER_ADVANCE)
     return trust, time.process_time() - started
+
+
+def _heard(known: dict[tuple[str, str], dict[str, Recommendation]], step: Step) -> tuple[Recommendation, ...]:
+    """As on a live peer, a witness's word about itself counts for nothing."""
+    words = known.get((step.context, step.subject), {})
+    return tuple(
+        word for witness, word in words.items() if witness != step.observer and witness != step.subject
+    )

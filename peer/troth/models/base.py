@@ -6,8 +6,9 @@ from collections.abc import Container, Iterable, Sequence
 from typing import Any, ClassVar
 
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
-from troth.models.evidence import Evidence, Recommendation
+from troth.models.evidence import NOTHING, Evidence, Recommendation
 
 
 class Estimate(Struct, frozen=True, gc=False):
@@ -35,6 +36,10 @@ class Judgement(Estimate, frozen=True, gc=False):
     room: float = math.inf
     """How many outcomes' worth of hearsay could still count. Below 1, own evidence settles the matter."""
 
+    def steadied(self) -> "Judgement":
+        """With trust no lower than admission has it, for a limit that must not follow a mood or a crowd."""
+        return self if self.trust >= self.admission_trust else replace(self, trust=self.admission_trust)
+
     def rebased(self, base_rate: float) -> "Judgement":
         """The same evidence over another base rate."""
         admission_strength = self.admission_strength
@@ -57,8 +62,8 @@ class Model(ABC):
     """One instance serves one context of one peer.
 
     The engine keeps each subject's `Evidence` and the held recommendations, and passes them in.
-    A model keeps only what it learns beyond that, in `state`. Only `observe`, `restate` and
-    the `retract` methods may change it, so that replaying the log rebuilds it exactly.
+    A model keeps only what it learns beyond that, in `state`. Only `observe`, `restate`, `refer`,
+    `disown` and the `retract` methods may change it, so that replaying the log rebuilds it exactly.
     """
 
     class Parameters(ModelParameters, frozen=True):
@@ -69,7 +74,10 @@ class Model(ABC):
 
     name: ClassVar[str]
     revision: int | None = None
-    """If set, the engine reuses what `pool` returned, and `reliability`, until this changes."""
+    """If set, the engine reuses `reliability` until this changes, and `pool` until `lessons` does."""
+    lessons = 0
+    scores_once: ClassVar[bool] = False
+    """Whether `observe` wants each recommendation with one outcome only, and not with every later one."""
 
     def __init__(self, parameters: Any = None, named: Container[str] = ()) -> None:
         """`named` is a live view of the witnesses that the operator vouches for."""
@@ -119,6 +127,23 @@ class Model(ABC):
     ) -> list[float]:
         """The evidence, in outcomes, that each recommendation adds to the estimate."""
         return [self.reliability(r.witness) * (r.evidence.good + r.evidence.bad) for r in heard]
+
+    def view_of(self, witness: str, now: float) -> Evidence:
+        """A referral to give: how often this witness's word has met own outcomes."""
+        return NOTHING
+
+    def may_refer(self, witness: str) -> bool:
+        """Whether this witness's view of others is worth asking for."""
+        return False
+
+    def wants_referral(self, witness: str) -> bool:
+        return False
+
+    def refer(self, referrer: str, witness: str, evidence: Evidence) -> None:  # noqa: B027
+        """Learn from one witness's view of another."""
+
+    def disown(self, referrer: str) -> None:  # noqa: B027
+        """Undo the referrals of a witness that has been blocked."""
 
     def restate(self, subject: str, own: Evidence) -> None:  # noqa: B027
         """Replace what is kept about a subject by what `own` implies: it was forgiven, folded or evicted."""

@@ -54,7 +54,13 @@ def confidence(alpha: float, beta: float, epsilon: float = 0.2) -> float:
     if alpha <= 0 or beta <= 0 or strength * epsilon * epsilon > 18:
         return 1.0
     centre = alpha / strength
-    return below(alpha, beta, centre + epsilon) - below(alpha, beta, centre - epsilon)
+    if strength > 1e7:
+        return below(alpha, beta, centre + epsilon) - below(alpha, beta, centre - epsilon)
+    # Every check comes here, so the usual case spares itself the calls.
+    alpha, beta = alpha + 0.0, beta + 0.0
+    upper: float = betainc(alpha, beta, centre + epsilon) if centre + epsilon < 1 else 1.0
+    lower: float = betainc(alpha, beta, centre - epsilon) if centre > epsilon else 0.0
+    return upper - lower
 
 
 def bounded(trust: float, strength: float, base_rate: float = 0.5) -> Estimate:

@@ -1,125 +1,125 @@
-"""Pooling recommendations into one opinion, within budgets that no number of witnesses can raise."""
+"""Pooling recommendations, within budgets that no number of witnesses can raise."""
 
 from collections.abc import Callable, Sequence
+from math import exp
+from operator import attrgetter
 
 from msgspec import Struct
+from scipy.special.cython_special import betaln  # type: ignore[import-untyped,unused-ignore]
 
-from troth.models.default.record import current, turned
-from troth.models.evidence import Evidence, Recommendation
+from troth.models.default import admission
+from troth.models.default.admission import PROVEN_BUDGET
+from troth.models.default.standing import BORNE_OUT, PROVEN, REVERSED, TIERS, Standing
+from troth.models.default.voices import Voice, read
+from troth.models.evidence import Recommendation
 
-PROVEN_WEIGHT = 0.5
-"""The least weight of a proven witness. An unproven one has far less."""
-PROVEN_BUDGET = 24.0
-UNPROVEN_BUDGET = 2.0
-"""With PROVEN_BUDGET, the most that each group can add, in outcomes."""
+UNTESTED_BUDGET = 2.0
+REVERSED_BUDGET = 6.0
+"""With PROVEN_BUDGET, the most that each tier can add, in outcomes."""
 
-_TYPICAL_UNPROVEN = 0.1
-_TURN_WORTH = 10.0
-_WARNING_FACTOR = 1.25
-_RECENCY = 1.0
+_BUDGET_PER_CREDIT = 4.5
+_UNTESTED_BELIEF = 0.4
+_YIELDING = 3.0
 
-
-class Voice(Struct, gc=False):
-    """One recommendation's part in the pool."""
-
-    evidence: Evidence
-    quality: float
-    proven: bool
-    vote: float
-    """Its say in where the pool points. Claiming more outcomes adds little to it."""
-    claim: float
-    share: float = 0.0
-    """The outcomes' worth that it adds."""
+_ZEROS = [0.0] * len(TIERS)
+_LAST = attrgetter("last")
+_NEWEST = (1, 2, 4, 8)
+"""How many of the newest words may have come after a change."""
+_CHANGE_PRIOR = 0.125
+_CHANGE_WEIGHT = 0.75
+_RECOVERY = 0.1
+"""How much rarer a change for the better is than one for the worse."""
 
 
 class Hearsay(Struct, frozen=True, gc=False):
     amount: float
     quality: float
-    recent_quality: float
-    """With the newest evidence weighted most."""
+    changed: float | None
+    """The chance that the newest words show a change; None if there are too few to tell."""
     admission_amount: float
     admission_quality: float
 
 
-def reported(evidence: Evidence) -> tuple[float, float]:
-    """The quality that a recommendation reports, and on how many outcomes."""
-    if turned(evidence):
-        quality = evidence.fast_good / (evidence.fast_good + evidence.fast_bad)
-        return quality, min(evidence.good + evidence.bad, _TURN_WORTH)
-    good, bad = current(evidence)
-    return (good / (good + bad), good + bad) if good + bad > 0 else (0.5, 0.0)
+class Chorus:
+    """The words about one subject, each scaled to fit the budget of its tier."""
+
+    __slots__ = ("_loudest", "amount", "good", "newest_first", "scales", "voices")
+
+    def __init__(self, heard: Sequence[Recommendation], standing_of: Callable[[str], Standing]) -> None:
+        self.voices = [read(word, standing_of(word.witness)) for word in heard]
+        self.newest_first = sorted(self.voices, key=_LAST, reverse=True)
+        goods, bads, credits, beliefs = _ZEROS.copy(), _ZEROS.copy(), _ZEROS.copy(), _ZEROS.copy()
+        for voice in self.voices:
+            standing = voice.standing
+            tier = standing.tier
+            goods[tier] += voice.believed_good
+            bads[tier] += voice.believed_bad
+            if standing.credit > credits[tier]:
+                credits[tier] = standing.credit
+            if abs(standing.belief) > beliefs[tier]:
+                beliefs[tier] = abs(standing.belief)
+
+        self.scales = _ZEROS.copy()
+        self.amount = self.good = self._loudest = 0.0
+        for tier in TIERS:
+            if (claimed := goods[tier] + bads[tier]) > 1e-9:
+                amount, quality = _budgeted(tier, claimed, credits[tier]), goods[tier] / claimed
+                if self.amount:
+                    gap = abs(quality - self.good / self.amount)
+                    amount = min(amount, self.amount / (_YIELDING * gap**3 + 1e-9))
+                self.scales[tier] = amount / claimed
+                self._loudest = max(self._loudest, beliefs[tier] * amount / claimed)
+                self.amount += amount
+                self.good += amount * quality
+
+    def share(self, voice: Voice) -> float:
+        """The outcomes' worth that a word adds, below 0 if it is read in reverse."""
+        share = (voice.believed_good + voice.believed_bad) * self.scales[voice.standing.tier]
+        return -share if voice.standing.belief < 0 else share
+
+    def pool(self, changeable: float) -> Hearsay:
+        """`changeable` is how often the newest words about other subjects have shown a change."""
+        admitting = admission.pool(self.voices)
+        if not self.amount:
+            return Hearsay(0.0, 0.5, None, *admitting)
+        amount, quality = self.amount, self.good / self.amount
+        ratio, recent_amount, recent_quality = self._since_change()
+        if not ratio:
+            return Hearsay(amount, quality, None, *admitting)
+        changed = changeable * ratio / (changeable * ratio + 1 - changeable)
+        amount += changed * (recent_amount - amount)
+        return Hearsay(amount, quality + changed * (recent_quality - quality), changed, *admitting)
+
+    def _since_change(self) -> tuple[float, float, float]:
+        """How much likelier the words are if the subject lately changed, and the evidence from since then."""
+        newest = self.newest_first[: min(_NEWEST[-1], len(self.voices) - 1)]
+        # Budgets limit how far words move us, not how well they can be told apart.
+        scale, prior = _CHANGE_WEIGHT / self._loudest, _CHANGE_PRIOR
+        all_good, all_bad = self.good * scale, (self.amount - self.good) * scale
+        steady = betaln(prior + all_good, prior + all_bad) + betaln(prior, prior)
+        good = bad = ratios = amounts = qualities = 0.0
+        for count, voice in enumerate(newest, 1):
+            weight = scale * self.scales[voice.standing.tier]
+            good += weight * voice.believed_good
+            bad += weight * voice.believed_bad
+            if count in _NEWEST and good + bad > 1e-6:
+                before = betaln(prior + max(all_good - good, 0), prior + max(all_bad - bad, 0))
+                ratio = exp(min(betaln(prior + good, prior + bad) + before - steady, 100))
+                if good * all_bad > bad * all_good + 1e-9:
+                    ratio *= _RECOVERY
+                ratios += ratio
+                amounts += ratio * min(good + bad, self.amount)
+                qualities += ratio * good / (good + bad)
+        return (ratios / len(_NEWEST), amounts / ratios, qualities / ratios) if ratios else (0.0, 0.0, 0.0)
 
 
-def weigh(heard: Sequence[Recommendation], weight_of: Callable[[str], float]) -> list[Voice]:
-    voices = []
-    for word in heard:
-        quality, amount = reported(word.evidence)
-        weight = weight_of(word.witness)
-        vote = weight * amount / (amount + 2)
-        voices.append(Voice(word.evidence, quality, weight >= PROVEN_WEIGHT, vote, weight * amount))
-
-    proven = _not_overtaken([voice for voice in voices if voice.proven and voice.vote])
-    amount = min(sum(voice.claim for voice in proven), PROVEN_BUDGET, _agreement(proven))
-    _share_out(amount, proven)
-
-    unproven = [voice for voice in voices if not voice.proven and voice.vote]
-    votes = sum(voice.vote for voice in unproven) / _TYPICAL_UNPROVEN
-    # The crowd only fills what proven witnesses leave open.
-    _share_out(min(3 * votes, UNPROVEN_BUDGET) / (1 + amount), unproven)
-    return voices
-
-
-def pool(voices: Sequence[Voice], now: float) -> Hearsay | None:
-    amount = good = recent_good = admission_good = admission_bad = 0.0
-    for proven in (True, False):
-        group = [voice for voice in voices if voice.proven is proven and voice.share]
-        if not group:
-            continue
-        total = total_good = fresh = fresh_good = 0.0
-        for voice in group:
-            total += voice.share
-            total_good += voice.share * voice.quality
-            freshness = voice.share * (max(now - voice.evidence.last, 0.0) + 1) ** -_RECENCY
-            fresh += freshness
-            fresh_good += freshness * voice.quality
-        amount += total
-        good += total_good
-        recent_good += total * fresh_good / fresh if fresh else total_good
-        if proven:
-            # A witness that has stopped dealing with a subject learns no more, so its warning is a floor.
-            admission_good += total_good
-            admission_bad += (total - total_good) * _WARNING_FACTOR
-        elif len(group) > 1:
-            # One unproven word never decides, and all of them together weigh as one outcome.
-            admission_good += total_good / UNPROVEN_BUDGET
-            admission_bad += (total - total_good) / UNPROVEN_BUDGET
-    if not amount:
-        return None
-    admission = admission_good + admission_bad
-    admission_quality = admission_good / admission if admission else 0.5
-    return Hearsay(amount, good / amount, recent_good / amount, admission, admission_quality)
-
-
-def _not_overtaken(proven: list[Voice]) -> list[Voice]:
-    """Leave out praise from before enough witnesses saw the subject turn."""
-    warnings = [voice for voice in proven if turned(voice.evidence)]
-    if not warnings or 5 * sum(voice.vote for voice in warnings) < sum(voice.vote for voice in proven):
-        return proven
-    since = max(voice.evidence.last_bad for voice in warnings)
-    return [voice for voice in proven if voice.quality < 0.5 or voice.evidence.last > since]
-
-
-def _agreement(group: list[Voice]) -> float:
-    """The most that witnesses who differ this much are worth. A split verdict leaves it to us to find out."""
-    votes = sum(voice.vote for voice in group)
-    if len(group) < 2:
-        return PROVEN_BUDGET
-    mean = sum(voice.vote * voice.quality for voice in group) / votes
-    spread = sum(voice.vote * (voice.quality - mean) ** 2 for voice in group) / votes
-    return 1.5 * len(group) * mean * (1 - mean) / spread if spread > 1e-9 else PROVEN_BUDGET
-
-
-def _share_out(amount: float, group: list[Voice]) -> None:
-    votes = sum(voice.vote for voice in group)
-    for voice in group:
-        voice.share = amount * voice.vote / votes
+def _budgeted(tier: int, claimed: float, credit: float) -> float:
+    """Unproven tiers are held to the credit of their best member, which more members do not raise."""
+    if tier == PROVEN:
+        return min(claimed, PROVEN_BUDGET)
+    earned = UNTESTED_BUDGET + _BUDGET_PER_CREDIT * credit
+    if tier == BORNE_OUT:
+        return min(claimed, earned)
+    if tier == REVERSED:
+        return min(claimed, earned, REVERSED_BUDGET)
+    return min(claimed / _UNTESTED_BELIEF, UNTESTED_BUDGET)

@@ -1,4 +1,6 @@
-"""What is learnt about subjects at large: base rates, and which time scale predicts better."""
+"""What is learnt about subjects at large: the slow base rate, and the mood of the moment."""
+
+from math import exp, log
 
 from msgspec import Struct
 
@@ -9,26 +11,10 @@ ADMISSION_FLOOR = 0.7
 The ceiling is STARTING_RATE, the default tolerance, so a fresh identity never ranks above an honest record.
 """
 
-_STARTING_WEIGHT = 4.0
+_STARTING_WEIGHT = 20.0
 _SLOW_KEPT = 0.995
-_FAST_STEP = 0.4
-_FAST_LASTS = 30 * 86400.0
-_BLEND_KEPT = 0.995
-
-
-class Blend(Struct, array_like=True):
-    """How far to go from a slow forecast towards a fast one: least squares over recent outcomes."""
-
-    share: float
-    spread: float = 0.5
-    """The squared disagreement that `share` was fitted on."""
-
-    def learn(self, slow: float, fast: float, value: float) -> None:
-        gap = fast - slow
-        if gap * gap > 1e-4:
-            self.spread = self.spread * _BLEND_KEPT + gap * gap
-            share = self.share + gap * (value - slow - self.share * gap) / self.spread
-            self.share = min(max(share, 0.0), 1.0)
+MOOD_ENDS = 4.0
+"""The own outcomes from which a subject is judged by its record alone."""
 
 
 class BaseRates(Struct, array_like=True):
@@ -38,24 +24,79 @@ class BaseRates(Struct, array_like=True):
     bad: float = 0.0
     slow: float = STARTING_RATE
     admission: float = STARTING_RATE
-    fast: float = STARTING_RATE
-    fast_at: float = 0.0
 
-    def observe(self, value: float, now: float) -> None:
-        fast = self.fast_now(now)
-        self.fast, self.fast_at = fast + _FAST_STEP * (value - fast), max(now, self.fast_at)
+    def observe(self, value: float) -> None:
         self._count(self.good * _SLOW_KEPT + value, self.bad * _SLOW_KEPT + 1 - value)
 
     def retract(self, value: float) -> None:
         self._count(max(self.good - value, 0.0), max(self.bad - (1 - value), 0.0))
-        self.fast = self.slow
-
-    def fast_now(self, now: float) -> float:
-        """The fast rate, which returns to the slow one when no newcomer has been met for a while."""
-        age = now - self.fast_at
-        return self.slow + (self.fast - self.slow) / (1 + age / _FAST_LASTS if age > 0 else 1)
 
     def _count(self, good: float, bad: float) -> None:
         self.good, self.bad = good, bad
         self.slow = (good + STARTING_RATE * _STARTING_WEIGHT) / (good + bad + _STARTING_WEIGHT)
         self.admission = min(max(self.slow, ADMISSION_FLOOR), STARTING_RATE)
+
+
+class Spell(Struct, array_like=True, gc=False):
+    """One guess at how surprises carry over from one outcome to the next, as a shift in log odds."""
+
+    lasts: float
+    """In the peer's usual gaps between outcomes, so at any clock rate."""
+    step: float
+    kept: float
+    merit: float
+    """The log odds that it predicts better than no shift at all."""
+    shift: float = 0.0
+
+
+class Mood(Struct, array_like=True):
+    """Outcomes often come in runs: a burst within moments, or a spell over the next few.
+
+    Each counts as far as it has predicted well, which for steady subjects is soon not at all.
+    """
+
+    burst: Spell
+    spell: Spell
+    outcomes: int = 0
+    first: float = 0.0
+    last: float = 0.0
+    burst_shift: float = 0.0
+    spell_shift: float = 0.0
+    """With `burst_shift`, each shift times the chance that it is the one to follow."""
+
+    @classmethod
+    def calm(cls) -> "Mood":
+        return cls(Spell(0.002, 7.0, 0.5, 1.8), Spell(10.0, 2.0, 0.95, -1.5))
+
+    def colour(self, trust: float, own_amount: float, now: float) -> float:
+        """Trust in this mood."""
+        gaps = self._gaps(now)
+        burst = self.burst_shift / (1 + gaps / self.burst.lasts)
+        return _shifted(trust, burst + self.spell_shift / (1 + gaps / self.spell.lasts), own_amount)
+
+    def observe(self, trust: float, own_amount: float, value: float, now: float) -> None:
+        if not self.outcomes:
+            self.first = self.last = now
+        gaps = self._gaps(now)
+        for each in (self.burst, self.spell):
+            shift = each.shift / (1 + gaps / each.lasts)
+            moody = _shifted(trust, shift, own_amount)
+            each.merit = min(max(each.merit + log(_chance(value, moody) / _chance(value, trust)), -5.0), 6.0)
+            each.shift = min(max(shift * each.kept + each.step * (value - moody), -10.0), 10.0)
+        burst, spell = exp(self.burst.merit), exp(self.spell.merit)
+        self.burst_shift = self.burst.shift * burst / (1 + burst + spell)
+        self.spell_shift = self.spell.shift * spell / (1 + burst + spell)
+        self.outcomes += 1
+        self.first, self.last = min(self.first, now), max(self.last, now)
+
+    def _gaps(self, now: float) -> float:
+        return (now - self.last) * self.outcomes / (now - self.first) if now > self.last else 0.0
+
+
+def _shifted(trust: float, shift: float, own_amount: float) -> float:
+    good = trust * exp(shift * (1 - own_amount / MOOD_ENDS) ** 2) if own_amount < MOOD_ENDS else trust
+    return good / (good + 1 - trust)
+
+
+def _chance(value: float, trust: float) -> float:
+    return value * trust + (1 - value) * (1 - trust) + 1e-9

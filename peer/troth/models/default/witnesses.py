@@ -1,190 +1,226 @@
 """Scoring witnesses by how their word matched what then happened."""
 
-import math
 from collections.abc import Container, Sequence
+from math import log
 
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
-from troth.models.default.hearsay import PROVEN_WEIGHT, reported
+from troth.models.default.hearsay import Chorus, Hearsay
+from troth.models.default.merits import Targets, merit_of, prediction_of, rightness
+from troth.models.default.record import current
+from troth.models.default.standing import (
+    BOTTOM_SCORE,
+    MOST_GAINED,
+    PROOF_SCORE,
+    PROOF_SUBJECTS,
+    STARTING_CONTRARY,
+    SUREST,
+    TOP_SCORE,
+    Standing,
+    starting,
+)
+from troth.models.default.voices import Voice
 from troth.models.evidence import Evidence, Recommendation
 
-TOP_SCORE = 6.0
-"""Where a named witness starts, and the most credit that any can bank."""
-BOTTOM_SCORE = -4.0
-PROOF_SCORE = 3.0
-PROOF_SUBJECTS = 10
-MOST_GAINED = 0.7
 MOST_LOST = 1.5
-"""With MOST_GAINED, how far one subject can move a witness's score."""
+"""How far one subject can lower a witness's score."""
+TOP_FAITH = 3.0
 
-_KEEPS_PROOF = 1.0
-_HOVER = 0.4
-_WORTHLESS = -2.5
-_WORST_START = -2.0
-_TRIAL_SUBJECTS = 3
-_LOSS_FACTOR = 1.5
 _SCORE_KEPT = 0.99
+_WORST_START = -2.0
+_TRIAL_SUBJECTS = 2
+_NEWCOMER_STEP = 0.025
 _PROOFS_PER_SUBJECT = 0.5
 _PROOFS_AT_ONCE = 4.0
 _WITNESSES_KEPT = 4096
 _SUBJECTS_KEPT = 512
+_SCORED_AT_ONCE = 48
+
+_BELIEF_KEPT = 0.956
+_MOST_BELIEF_LOST = 2.25
+_FULL_FAITH = 0.75
+_MOST_FAITH_LOST = 1.6
+_FAITH_DOUBT = 4.8
+
+_NAMED = starting(named=True)
 
 
-class Standing(Struct, array_like=True, gc=False):
-    score: float
-    peak: float
-    """The score before its latest fall, which is as far as forgiveness restores it."""
-    weight: float
-    subjects: int = 0
+class Moves(Struct, array_like=True, gc=False):
+    """How far one subject has moved one witness's scores."""
+
+    count: int = 0
+    """That of the recommendation last scored."""
+    score: float = 0.0
+    accord: float = 0.0
+    contrary: float = 0.0
+
+
+class Lesson(Struct, array_like=True):
+    """What one subject has taught so far. It bounds what more outcomes of that subject can."""
+
+    moves: dict[str, Moves] = {}
+    faith: float = 0.0
 
 
 class Scores(Struct, array_like=True):
     standings: dict[str, Standing] = {}
-    moves: dict[str, dict[str, tuple[int, float]]] = {}
-    """By recent subject and witness: the count of the recommendation last scored, and the net move."""
-    newcomer: float = 0.0
-    """The score that an unnamed witness starts from, set by how recent ones turned out."""
+    lessons: dict[str, Lesson] = {}
+    """By recent subject."""
+    newcomer: Standing = field(default_factory=lambda: starting(named=False))
+    """Where an unnamed witness starts, set by how recent ones turned out."""
     proofs: float = 0.0
     """How many witnesses may become proven now."""
+    faith: float = TOP_FAITH
+    """The score of pooled hearsay itself. It falls at once when the witnesses believed most turn together."""
 
 
 class Witnesses:
-    """Weights move in steps, so that most outcomes leave every pooled opinion as it was."""
-
     def __init__(self, scores: Scores, named: Container[str]) -> None:
-        self._scores = scores
-        self._named = named
+        self.scores = scores
+        self.named = named
+        self._set_faith(scores.faith)
 
-    def weight(self, witness: str) -> float:
-        if standing := self._scores.standings.get(witness):
-            return standing.weight
-        return 1.0 if witness in self._named else _unproven_weight(self._scores.newcomer)
+    def standing(self, witness: str) -> Standing:
+        return self.scores.standings.get(witness) or (
+            _NAMED if witness in self.named else self.scores.newcomer
+        )
+
+    def entered(self, witness: str) -> Standing:
+        """The witness's own standing, which unlike a starting one may be changed."""
+        if (standing := self.scores.standings.get(witness)) is None:
+            standing = self.scores.standings[witness] = replace(self.standing(witness))
+        return standing
 
     def score(
-        self, subject: str, value: float, own: Evidence, heard: Sequence[Recommendation], base_rate: float
+        self, subject: str, value: float, own: Evidence, chorus: Chorus, pooled: Hearsay, base_rate: float
     ) -> bool:
         """Score the recommendations on an outcome, and say whether any weight changed."""
-        scores = self._scores
-        moves = self._moves(subject)
-        # Near a half, or an honest witness would fade wherever all subjects are alike.
-        reference = min(max(base_rate, 0.35), 0.65)
-        own_weight = own.fast_good + own.fast_bad + 1
-        seen = (own.fast_good + value) / own_weight
-        said = [(word, _prediction(word.evidence, reference), self.weight(word.witness)) for word in heard]
-        proven = [prediction for _, prediction, weight in said if weight >= PROVEN_WEIGHT]
-        proven_total = sum(proven)
-        newcomer_weight = _unproven_weight(scores.newcomer)
-
-        scored = []
-        for word, prediction, weight in said:
-            count, moved = moves.get(word.witness, (0, 0.0))
-            if count == word.evidence.count:
+        scores, lesson = self.scores, self._lesson(subject)
+        self._score_faith(lesson, value, pooled)
+        targets = Targets(value, own, chorus, base_rate, self.faith)
+        changed, due, newcomers = False, [], []
+        for voice in chorus.newest_first[:_SCORED_AT_ONCE]:
+            witness = voice.witness
+            moves = lesson.moves.get(witness) or lesson.moves.setdefault(witness, Moves())
+            if moves.count == voice.evidence.count:
                 continue
-            target, is_proven = seen, weight >= PROVEN_WEIGHT
-            if others := len(proven) - is_proven:
-                consensus = (proven_total - prediction * is_proven) / others
-                if abs(consensus - seen) < 0.5:
-                    target += (consensus - seen) / (own_weight + 1)
-            total = min(max(moved + _merit(prediction, target, reference), -MOST_LOST), MOST_GAINED)
-            moves[word.witness] = (word.evidence.count, total)
-            scored.append(self._move(word.witness, total - moved, new_subject=not count))
-        return (
-            self._reweigh(scored) | self._make_room() | (newcomer_weight != _unproven_weight(scores.newcomer))
-        )
+            standing, named = self.entered(witness), witness in self.named
+            merit, accord, contrary = targets.merits(voice)
+            if not moves.count:
+                _meet(standing, named, voice, value)
+                if standing.subjects <= _TRIAL_SUBJECTS and not named:
+                    newcomers.append(moves)
+            moves.count = voice.evidence.count
+            _move(standing, moves, merit, accord, contrary)
+            changed |= standing.settle(named)
+            if not standing.proven and standing.earns_proof() and self._seasoned(witness, standing):
+                due.append((-standing.score, witness))
+
+        for _, witness in sorted(due)[: int(scores.proofs)]:
+            scores.proofs -= 1
+            standing = scores.standings[witness]
+            standing.proven, standing.score = True, max(standing.score, PROOF_SCORE)
+            standing.peak = max(standing.peak, standing.score)
+            changed |= standing.settle(witness in self.named)
+        return changed | self._learn_start(newcomers) | self.make_room()
 
     def retract(self, subject: str, value: float, heard: Sequence[Recommendation]) -> None:
-        moves = self._scores.moves.get(subject, {})
+        scores = self.scores
+        self._set_faith(TOP_FAITH)
+        lesson = scores.lessons.get(subject) or Lesson()
         for word in heard:
-            if standing := self._scores.standings.get(word.witness):
-                moves.pop(word.witness, None)
-                merit = _merit(_prediction(word.evidence, 0.5), value, 0.5)
-                repaired = standing.score - max(merit, -MOST_LOST)
-                standing.score = max(min(repaired, standing.peak), BOTTOM_SCORE)
+            if standing := scores.standings.get(word.witness):
+                lesson.moves.pop(word.witness, None)
+                good, bad = current(word.evidence)
+                merit = merit_of(prediction_of(good, bad, 0.5), value, 0.5)
+                repaired = min(standing.score - max(merit, -MOST_LOST), standing.peak)
+                step = max(repaired, BOTTOM_SCORE) - standing.score
+                standing.score += step
+                standing.accord = min(max(standing.accord + 1.5 * step, -SUREST), SUREST)
+                standing.contrary = min(max(standing.contrary - 1.5 * step, -SUREST), SUREST)
+                right = rightness(good, bad, value)
+                standing.right = max(standing.right - right, 0.0)
+                standing.wrong = max(standing.wrong - (1 - right), 0.0)
                 # Proof that a forgiven outcome took away does not have to queue again.
-                earned = standing.score >= PROOF_SCORE and self._seasoned(word.witness, standing)
-                standing.weight = _weight(standing, earned or standing.weight >= PROVEN_WEIGHT)
+                standing.proven |= standing.score >= PROOF_SCORE and self._seasoned(word.witness, standing)
+                standing.settle(word.witness in self.named)
 
-    def _moves(self, subject: str) -> dict[str, tuple[int, float]]:
-        scores = self._scores
-        if subject not in scores.moves:
-            scores.moves[subject] = {}
-            scores.proofs = min(scores.proofs + _PROOFS_PER_SUBJECT, _PROOFS_AT_ONCE)
-            if len(scores.moves) > _SUBJECTS_KEPT:
-                del scores.moves[next(iter(scores.moves))]
-        return scores.moves[subject]
-
-    def _move(self, witness: str, step: float, new_subject: bool) -> tuple[str, Standing]:
-        scores = self._scores
-        named = witness in self._named
-        if (standing := scores.standings.get(witness)) is None:
-            start = TOP_SCORE if named else scores.newcomer
-            standing = scores.standings[witness] = Standing(start, start, self.weight(witness))
-        if new_subject:
-            standing.subjects += 1
-            rest = TOP_SCORE if named else 0.0
-            standing.score = rest + (standing.score - rest) * _SCORE_KEPT
-            if standing.subjects <= _TRIAL_SUBJECTS and not named:
-                drift = 0.05 * (_TRIAL_SUBJECTS * step - scores.newcomer)
-                scores.newcomer = min(max(scores.newcomer + drift, _WORST_START), 0.0)
-        standing.score = min(max(standing.score + step, BOTTOM_SCORE), TOP_SCORE)
-        standing.peak = max(standing.score, standing.peak - max(step, 0.0))
-        return witness, standing
-
-    def _make_room(self) -> bool:
-        standings = self._scores.standings
+    def make_room(self) -> bool:
+        standings = self.scores.standings
         if len(standings) <= _WITNESSES_KEPT:
             return False
-        unproven_first = sorted(
-            standings, key=lambda w: (standings[w].weight >= PROVEN_WEIGHT, standings[w].subjects)
-        )
+        unproven_first = sorted(standings, key=lambda w: (standings[w].proven, standings[w].subjects))
         for witness in unproven_first[: _WITNESSES_KEPT // 8]:
             # A named witness that fell would start again at the top.
-            if witness not in self._named:
+            if witness not in self.named:
                 del standings[witness]
         return True
 
-    def _reweigh(self, scored: list[tuple[str, Standing]]) -> bool:
-        changed = False
-        for witness, standing in sorted(scored, key=lambda pair: -pair[1].score):
-            proven = standing.weight >= PROVEN_WEIGHT
-            due = not proven and standing.score >= PROOF_SCORE and self._seasoned(witness, standing)
-            if due and self._scores.proofs >= 1:
-                self._scores.proofs -= 1
-                proven = True
-            weight = _weight(standing, proven)
-            changed |= weight != standing.weight
-            standing.weight = weight
-        return changed
+    def _lesson(self, subject: str) -> Lesson:
+        scores = self.scores
+        if subject not in scores.lessons:
+            scores.lessons[subject] = Lesson()
+            scores.proofs = min(scores.proofs + _PROOFS_PER_SUBJECT, _PROOFS_AT_ONCE)
+            if len(scores.lessons) > _SUBJECTS_KEPT:
+                del scores.lessons[next(iter(scores.lessons))]
+        return scores.lessons[subject]
+
+    def _score_faith(self, lesson: Lesson, value: float, pooled: Hearsay) -> None:
+        borne_out = (
+            (2 * pooled.quality - 1) * (2 * value - 1) * pooled.amount / (pooled.amount + _FAITH_DOUBT)
+        )
+        moved = min(max(lesson.faith + log((1 + borne_out) / (1 - borne_out)), -_MOST_FAITH_LOST), TOP_FAITH)
+        self._set_faith(self.scores.faith + moved - lesson.faith)
+        lesson.faith = moved
+
+    def _set_faith(self, score: float) -> None:
+        self.scores.faith = _within(score, 0.0, TOP_FAITH)
+        self.faith = min(self.scores.faith / _FULL_FAITH, 1.0)
+        """What hearsay counts for in the prediction."""
+
+    def _learn_start(self, newcomers: list[Moves]) -> bool:
+        """Fresh identities start no better than the last ones did, and never with credit."""
+        if not newcomers:
+            return False
+        start, count = self.scores.newcomer, len(newcomers)
+        step = _NEWCOMER_STEP * min(count, 4)
+        score = 3 * sum(moves.score for moves in newcomers) / count
+        accord = 3 * sum(moves.accord for moves in newcomers) / count
+        contrary = 3 * sum(moves.contrary for moves in newcomers) / count + STARTING_CONTRARY
+        start.score = start.peak = min(max(start.score + step * (score - start.score), _WORST_START), 0.0)
+        start.accord = min(max(start.accord + step * (accord - start.accord), _WORST_START), 0.0)
+        start.contrary = min(max(start.contrary + step * (contrary - start.contrary), -4.0), 0.6)
+        return start.settle(named=False)
 
     def _seasoned(self, witness: str, standing: Standing) -> bool:
-        return standing.subjects >= PROOF_SUBJECTS or witness in self._named
+        return standing.subjects >= PROOF_SUBJECTS or witness in self.named
 
 
-def _prediction(evidence: Evidence, reference: float) -> float:
-    quality, amount = reported(evidence)
-    amount = min(amount, 6.0)
-    return (quality * amount + 1.5 * reference) / (amount + 1.5)
+def _meet(standing: Standing, named: bool, voice: Voice, value: float) -> None:
+    """Older subjects count for less with each new one."""
+    standing.subjects += 1
+    rest = TOP_SCORE if named else 0.0
+    standing.score = rest + (standing.score - rest) * _SCORE_KEPT
+    standing.accord *= _BELIEF_KEPT
+    standing.contrary *= _BELIEF_KEPT
+    right = rightness(voice.good, voice.bad, value)
+    standing.right = standing.right * _BELIEF_KEPT + right
+    standing.wrong = standing.wrong * _BELIEF_KEPT + 1 - right
 
 
-def _merit(prediction: float, target: float, reference: float) -> float:
-    """The log-likelihood ratio of a prediction against the reference rate, with losses counted more."""
-    ratio = target * math.log(prediction / reference) + (1 - target) * math.log(
-        (1 - prediction) / (1 - reference)
-    )
-    return ratio if ratio > 0 else ratio * _LOSS_FACTOR
+def _move(standing: Standing, moves: Moves, merit: float, accord: float, contrary: float) -> None:
+    merit = _within(moves.score + merit, -MOST_LOST, MOST_GAINED)
+    accord = _within(moves.accord + accord, -_MOST_BELIEF_LOST, MOST_GAINED)
+    contrary = _within(moves.contrary + contrary, -_MOST_BELIEF_LOST, MOST_GAINED)
+    step = merit - moves.score
+    standing.score = score = _within(standing.score + step, BOTTOM_SCORE, TOP_SCORE)
+    standing.accord = _within(standing.accord + accord - moves.accord, -SUREST, SUREST)
+    standing.contrary = _within(standing.contrary + contrary - moves.contrary, -SUREST, SUREST)
+    peak = standing.peak - step if step > 0 else standing.peak
+    standing.peak = peak if peak > score else score
+    moves.score, moves.accord, moves.contrary = merit, accord, contrary
 
 
-def _weight(standing: Standing, proven: bool) -> float:
-    score = standing.score
-    if proven and score >= _KEEPS_PROOF:
-        return 1.0
-    # A score that hovers at the edge of a step leaves the weight as it is.
-    if _unproven_weight(score - _HOVER) <= standing.weight <= _unproven_weight(score + _HOVER):
-        return standing.weight
-    return _unproven_weight(score)
-
-
-def _unproven_weight(score: float) -> float:
-    if score <= _WORTHLESS:
-        return 0.0
-    return 0.005 if score < -1.5 else 0.03 if score < -0.5 else 0.1 if score < 1 else 0.15
+def _within(value: float, low: float, high: float) -> float:
+    return low if value < low else high if value > high else value
