@@ -7,6 +7,7 @@ import sys
 
 from prometheus_client.parser import text_string_to_metric_families
 
+import troth
 from tests.support import eventually, record
 
 
@@ -71,6 +72,7 @@ def test_good_subjects_turning_bad_together_raise_an_alarm_that_forgiving_clears
         record(peer, subject, "good", 30)
     for n in range(30):
         record(peer, f"newcomer-{n}", "bad", 9)
+        peer.record_many(troth.Outcome(f"chronic-{n}", turn % 3 > 0) for turn in range(90))
     record(peer, regulars[0], "bad", 10)
     assert peer.status().problems == []
 

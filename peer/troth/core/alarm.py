@@ -11,6 +11,14 @@ _ALWAYS_ENOUGH = 100
 _SHARE = 0.2
 
 
+def _was_good(own: Evidence) -> bool:
+    """Before its latest outcomes. If those were all bad the streak may be longer, so less is asked."""
+    lately_bad = len(own.recent) - sum(own.recent) / 255
+    return own.good >= 5 and (
+        own.bad - lately_bad <= own.good / 10 or (not any(own.recent) and own.bad <= own.good)
+    )
+
+
 class Alarm:
     """Rings when, within WINDOW, a fifth of the active subjects (at least 5, at most 100) fell from grace."""
 
@@ -29,7 +37,7 @@ class Alarm:
 
     def saw_denial(self, context: str, subject: str, own: Evidence, now: float) -> str | None:
         """Returns the warning if this denial sets the alarm off."""
-        if own.good < 5 or own.good < 1.5 * own.bad or now - own.last_bad > WINDOW:
+        if now - own.last_bad > WINDOW or not _was_good(own):
             return None
         already = self.warning(now)
         if len(self._fallen) < 100 * _ALWAYS_ENOUGH:
