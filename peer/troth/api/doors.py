@@ -18,6 +18,7 @@ from troth.addresses import Address, parse_address
 from troth.api import authzen, envoy, gate, http, metrics, rpc
 from troth.api.access import Token
 from troth.api.console import door as console
+from troth.api.gathering import GatheringProtocol
 from troth.api.web import MAX_BODY_BYTES
 from troth.network.transport import cannot_listen
 from troth.peer import PeerCore
@@ -101,7 +102,7 @@ def _tcp_socket(address: str) -> socket.socket:
 async def serving_http(app: Any, sockets: list[socket.socket]) -> AsyncIterator[None]:
     config = uvicorn.Config(
         app,
-        http="httptools",
+        http=GatheringProtocol,
         ws="none",
         lifespan="off",
         interface="asgi3",
