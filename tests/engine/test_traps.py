@@ -114,6 +114,16 @@ def test_true_warnings_against_own_records_are_seldom_spot_checked(named, most):
     assert sum(peer.deal(f"cheat{number}", 0) for number in range(30)) <= most
 
 
+def test_witnesses_who_praise_everyone_do_not_drown_one_that_tells_subjects_apart():
+    peer = Harness(None, {"honest": honest, **crowd("flatterer", 10, says(PRAISE))})
+    for number in range(60):
+        subject = f"cheat{number}" if number % 6 == 0 else f"fair{number}"
+        peer.hear_all(subject)
+        peer.record(subject, subject.startswith("fair"))
+    peer.hear_all("cheat")
+    assert peer.check("cheat").trust < 0.5
+
+
 def test_a_liar_is_read_in_reverse_to_predict_but_never_to_deny():
     peer = Harness(None, crowd("liar", 200, inverting))
     for number in range(30):

@@ -11,6 +11,7 @@ _BELIEF_RATE = 6.0
 _STANCE_DOUBT = 2.4
 _CHORUS_WORTH = 0.27
 _MOST_CHORUS = 1.5
+_CHANCE_SURPRISE = 0.75
 
 
 class Targets:
@@ -52,16 +53,14 @@ class Targets:
         target /= amount
         claimed = good + bad
         stance = (good - bad) / (claimed + _STANCE_DOUBT * (claimed / 6 if claimed > 6 else 1))
-        # Praise for everyone is right more often than not, and earns nothing for that.
-        cheap = 1 + stance * (self._reference - 0.5) * 0.7
-        praise, blame = _BELIEF_RATE * log((1 + stance) / cheap), _BELIEF_RATE * log((1 - stance) / cheap)
+        praise, blame = _BELIEF_RATE * log(1 + stance), _BELIEF_RATE * log(1 - stance)
         return merit, blame + target * (praise - blame), praise + target * (blame - praise)
 
 
 def dissent(good: float, amount: float, quality: float, heard: float) -> float:
     """What hearsay is divided by in the prediction. Against clear own evidence, no amount of it counts."""
     gap = good / amount - quality
-    surprise = amount * gap * gap - 0.75
+    surprise = amount * gap * gap - _CHANCE_SURPRISE
     return 1 + 0.03 * heard * surprise * surprise if surprise > 0 else 1.0
 
 

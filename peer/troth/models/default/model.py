@@ -22,8 +22,8 @@ HALF_WEIGHT_AGE = 90 * 86400.0
 EXCUSED = 0.7
 """How much of one bad outcome admission overlooks. Without it, bad luck denies 1 good newcomer in 200."""
 
-_CHANGEABLE_STEP = 0.1
-_CHANGEABLE = (0.02, 0.8)
+_CHANGEABLE_STEP = 0.15
+_CHANGEABLE = (0.01, 0.8)
 
 
 class DefaultModel(Model):

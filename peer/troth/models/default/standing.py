@@ -23,16 +23,18 @@ SUREST = 5.5
 """The bound on `accord` and `contrary`."""
 STARTING_CONTRARY = -0.4
 
-_MOST_CLAIMED = 6.5
+_MOST_CLAIMED = 8.0
 _MOST_CLAIMED_IF_NAMED = 16.0
 _RIGHT_FOR_PROOF = 2.5
+_CANDOUR_DOUBT = 0.6
+_CANDOUR_DUE = 0.7
 _HOVER = 0.4
 _WORTHLESS = -2.5
 _FAIR_HEARING = 3
 """Subjects before a witness can be found worthless, since one unlucky outcome says little."""
 _REVERSED_WORTH = 0.6
-_LEAST_PROVEN_BELIEF = 0.2
-_LEAST_NAMED_BELIEF = 0.5
+_LEAST_PROVEN_BELIEF = 0.6
+_LEAST_NAMED_BELIEF = 0.7
 
 
 class Standing(Struct, array_like=True, gc=False):
@@ -48,11 +50,16 @@ class Standing(Struct, array_like=True, gc=False):
     right: float = 0.0
     wrong: float = 0.0
     """With `right`, how its words met own outcomes and nothing else. This is what a referral passes on."""
+    blamed: float = 0.0
+    blame_due: float = 0.0
+    """With `blamed`: how many subjects turned out bad, and how many it said were."""
 
     weight: float = 0.1
     """Its reliability. It moves in steps, so that most outcomes leave the plan of whom to ask as it was."""
     belief: float = 0.0
     """What one reported outcome counts for in the prediction. Below 0, it is read in reverse."""
+    candour: float = 1.0
+    """What its praise counts for. Praise for everyone is right more often than not, and says nothing."""
     most_claimed: float = _MOST_CLAIMED
     """The outcomes' worth that one word approaches, however many it claims."""
     credit: float = 0.0
@@ -71,12 +78,14 @@ class Standing(Struct, array_like=True, gc=False):
         belief = (truthful - inverse) / (1 + truthful + inverse)
         self.credit = credit = (accord if belief > 0 else contrary) - MOST_GAINED
         self.belief = belief if belief > 0 else belief * _REVERSED_WORTH
+        candour = (self.blamed + _CANDOUR_DOUBT) / (_CANDOUR_DUE * self.blame_due + _CANDOUR_DOUBT)
+        self.candour = candour * candour if candour < 1 and not named else 1.0
         self.tier = UNTESTED if credit <= 0.02 else BORNE_OUT if belief > 0 else REVERSED
 
         if self.proven and score >= KEEPS_PROOF:
             self.weight = 1.0
             if named:
-                self.belief, self.most_claimed = max(belief, _LEAST_NAMED_BELIEF), _MOST_CLAIMED_IF_NAMED
+                self.belief, self.most_claimed = max(self.belief, _LEAST_NAMED_BELIEF), _MOST_CLAIMED_IF_NAMED
             if self.belief > _LEAST_PROVEN_BELIEF:
                 self.tier = PROVEN
         else:

@@ -26,4 +26,6 @@ def read(word: Recommendation, standing: Standing) -> Voice:
     worth = standing.belief * standing.most_claimed / (standing.most_claimed - 1 + good + bad)
     if worth < 0:
         return Voice(word.witness, evidence, standing, evidence.last, good, bad, -worth * bad, -worth * good)
+    if good > bad:
+        worth *= standing.candour
     return Voice(word.witness, evidence, standing, evidence.last, good, bad, worth * good, worth * bad)

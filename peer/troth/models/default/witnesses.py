@@ -25,7 +25,7 @@ from troth.models.evidence import Evidence, Recommendation
 
 MOST_LOST = 1.5
 """How far one subject can lower a witness's score."""
-TOP_FAITH = 3.0
+TOP_FAITH = 3.5
 
 _SCORE_KEPT = 0.99
 _WORST_START = -2.0
@@ -39,6 +39,8 @@ _SCORED_AT_ONCE = 48
 
 _BELIEF_KEPT = 0.956
 _MOST_BELIEF_LOST = 2.25
+_RESCORED = 0.6
+"""What a later word about the same subject counts for in belief."""
 _FULL_FAITH = 0.75
 _MOST_FAITH_LOST = 1.6
 _FAITH_DOUBT = 4.8
@@ -107,7 +109,9 @@ class Witnesses:
                 continue
             standing, named = self.entered(witness), witness in self.named
             merit, accord, contrary = targets.merits(voice)
-            if not moves.count:
+            if moves.count:
+                accord, contrary = accord * _RESCORED, contrary * _RESCORED
+            else:
                 _meet(standing, named, voice, value)
                 if standing.subjects <= _TRIAL_SUBJECTS and not named:
                     newcomers.append(moves)
@@ -140,6 +144,7 @@ class Witnesses:
                 standing.accord = min(max(standing.accord + 1.5 * step, -SUREST), SUREST)
                 standing.contrary = min(max(standing.contrary - 1.5 * step, -SUREST), SUREST)
                 right = rightness(good, bad, value)
+                standing.blame_due = max(standing.blame_due - (1 - value), 0.0)
                 standing.right = max(standing.right - right, 0.0)
                 standing.wrong = max(standing.wrong - (1 - right), 0.0)
                 # Proof that a forgiven outcome took away does not have to queue again.
@@ -207,6 +212,8 @@ def _meet(standing: Standing, named: bool, voice: Voice, value: float) -> None:
     right = rightness(voice.good, voice.bad, value)
     standing.right = standing.right * _BELIEF_KEPT + right
     standing.wrong = standing.wrong * _BELIEF_KEPT + 1 - right
+    standing.blamed = standing.blamed * _BELIEF_KEPT + voice.bad / (voice.good + voice.bad + 1e-9)
+    standing.blame_due = standing.blame_due * _BELIEF_KEPT + 1 - value
 
 
 def _move(standing: Standing, moves: Moves, merit: float, accord: float, contrary: float) -> None:
