@@ -12,7 +12,7 @@ from troth.cli.common import print_table
 from troth.detectors.sensors import SensorDetector, Settings, read_readings, split_clean
 from troth.detectors.sensors.synthetic import FIELDS, GROUPS, NODES, NOISE, as_readings, honest_field
 
-SEED = 3_000  # not used while the settings were chosen
+SEED = 4_000  # not used while the settings were chosen
 DELAYS = range(0, 51, 10)
 SCHEMES = {
     "Q-learning": Settings(),

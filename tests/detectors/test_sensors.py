@@ -97,6 +97,12 @@ def test_drift_and_sun_are_not_malice_but_a_jump_of_the_same_size_is():
     assert flagged(as_readings(values)) == [3]
 
 
+def test_one_freak_reading_is_not_malice():
+    values = field()
+    values[100, 2] += 5
+    assert flagged(as_readings(values)) == []
+
+
 def test_unsynchronised_readings_with_gaps():
     random = np.random.default_rng(4)
     readings = []

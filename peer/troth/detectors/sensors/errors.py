@@ -1,8 +1,10 @@
 """From residuals to errors: what counts against a sensor, in units of what is usual for it.
 
-Two things count. Jitter is a residual that jumps about. An offset is a residual that arrived by a jump
-and stayed. A residual that grows smoothly, as when sun falls on one sensor, is neither.
+Two things count. Jitter is the part of a residual that no smooth curve explains. An offset is a residual that
+arrived in one jump and stayed. A residual that grows smoothly, as when sun falls on one sensor, is neither.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +12,14 @@ from troth.detectors.sensors.consensus import Panel, Prediction, middle, typical
 from troth.detectors.sensors.readings import Flags, Floats
 
 _CALMEST = 0.7
+_JITTER_PER_CHANGE = 3.0
+"""About how much larger noise looks in a third difference than in a first."""
 _JITTER_SHARE_OF_DISAGREEMENT = 0.4
-_OFFSET_WEIGHT = 0.8
+_BACK_WITHIN = 0.1
+_JITTER_WEIGHT = 0.8
 _SMALLEST_JUMP = 5.0
 _JUMP_KEPT_WITHIN = 3.0
-_DRIFT_PER_STEP = 0.04
+_DRIFT_PER_STEP = 0.02
 _HALF_SCORE_AT = 4.0
 
 
@@ -45,11 +50,13 @@ class Scale:
 
 class ErrorMeter:
     def __init__(self, clean_residuals: Floats, panel: Panel, resolution: Floats) -> None:
-        sensors = clean_residuals.shape[1]
         self._level = Scale(clean_residuals, panel, resolution)
-        changes = _Changes(sensors)
-        self._change = Scale(np.array([changes.next(row)[0] for row in clean_residuals]), panel, resolution)
-        self._changes = _Changes(sensors)
+        motion = _Motion(len(resolution))
+        changes, jitters, _ = np.stack([motion.next(row) for row in clean_residuals], axis=1)
+        self._change = Scale(changes, panel, resolution)
+        self._jitter = Scale(jitters, panel, _JITTER_PER_CHANGE * resolution)
+        self._motion = _Motion(len(resolution))
+        self._smallest_jump = _SMALLEST_JUMP * self._change.ordinary
         self.restart()
 
     def restart(self) -> None:
@@ -59,10 +66,10 @@ class ErrorMeter:
 
     def measure(self, residual: Floats, prediction: Prediction, frozen: Flags) -> Floats:
         """Each sensor's error, or NaN. The offset of a `frozen` sensor is not written off as drift."""
-        change, jump, lasting = self._changes.next(residual)
+        change, jitter, jump = self._motion.next(residual)
         level_scale = np.maximum(self._level.now(residual) * prediction.slack, prediction.disagreement)
-        change_scale = np.maximum(
-            self._change.now(change) * prediction.slack,
+        jitter_scale = np.maximum(
+            self._jitter.now(jitter) * prediction.slack,
             _JITTER_SHARE_OF_DISAGREEMENT * prediction.disagreement,
         )
         unexplained = residual - self._drift
@@ -70,7 +77,10 @@ class ErrorMeter:
 
         # The largest jump upwards and the largest downwards, each kept until the residual is surely back.
         directions = np.array([[1], [-1]])
-        clear = np.where(np.abs(lasting) > _SMALLEST_JUMP * self._change.ordinary, lasting, 0)
+        clear = np.where(np.abs(jump) > self._smallest_jump, jump, 0)
+        # A jump is known one reading late. It must stand out more if the voters were restless when it came.
+        usual_change = np.sqrt(self._change.ordinary * self._change.now(change) * prediction.slack)
+        self._smallest_jump = np.where(np.isnan(residual), self._smallest_jump, _SMALLEST_JUMP * usual_change)
         outward = np.maximum(directions * offset, 0)
         self._jumps = np.fmin(
             np.maximum(self._jumps, directions * clear), outward + _JUMP_KEPT_WITHIN * level_scale
@@ -79,32 +89,44 @@ class ErrorMeter:
 
         pace = _DRIFT_PER_STEP * self._level.ordinary
         self._drift += np.nan_to_num(unexplained.clip(-pace, pace)) * ~frozen
-        return np.asarray(np.maximum(_OFFSET_WEIGHT * sudden / level_scale, np.abs(jump) / change_scale))
+        return np.asarray(np.maximum(sudden / level_scale, _JITTER_WEIGHT * np.abs(jitter) / jitter_scale))
 
 
-class _Changes:
+class _Move(NamedTuple):
+    change: Floats
+    """Since the last residual."""
+    jitter: Floats
+    """The third difference, which is 0 along any parabola."""
+    jump: Floats
+    """As much of the change before as lasted, and stands out from the changes on both sides of it."""
+
+
+class _Motion:
     def __init__(self, sensors: int) -> None:
-        self._recent = np.full((3, sensors), np.nan)
-        self._change, self._jump = np.zeros((2, sensors))
+        self._residuals = np.full((3, sensors), np.nan)
+        self._changes = np.zeros((2, sensors))
         self._steps = np.ones(sensors)
 
-    def next(self, residual: Floats) -> tuple[Floats, Floats, Floats]:
-        """The change since the last residual; the jump, which is the part of it that a steady trend does
-        not explain; and as much of the jump before as the residuals on either side of it bear out.
-        """
-        recent = np.where(np.isnan(self._recent), residual, self._recent)
+    def next(self, residual: Floats) -> _Move:
+        recent = np.where(np.isnan(self._residuals), residual, self._residuals)
         # Across a gap, an honest residual wanders as a random walk would.
         change = (residual - recent[-1]) / np.sqrt(self._steps)
-        jump = _smaller(change, change - self._change)
-        across = residual - recent[0]
-        lasting = np.where(across * self._jump > 0, _smaller(self._jump, across), 0)
+        earlier, last = self._changes
+        jump = _agreed(last, last - earlier, last - change, residual - recent[0])
 
+        # One freak reading would go on echoing in the third difference, so it is smoothed out afterwards.
+        back = np.abs(last + change) < _BACK_WITHIN * np.abs(last)
+        changes = np.where(back, (last + change) / 2, [last, change])
         absent = np.isnan(residual)
-        self._recent = np.where(absent, self._recent, [*recent[1:], residual])
-        self._change = np.where(absent, self._change, change)
-        self._jump = np.where(absent, self._jump, jump)
+        self._residuals = np.where(absent, self._residuals, [*recent[1:], residual])
+        self._changes = np.where(absent, self._changes, changes)
         self._steps = np.where(absent, self._steps + 1, 1)
-        return change, jump, lasting
+        return _Move(change, change - 2 * last + earlier, jump)
+
+
+def _agreed(*amounts: Floats) -> Floats:
+    """The smallest in size if all point the same way, and otherwise 0."""
+    return np.asarray(np.fmax(np.min(amounts, axis=0), 0) + np.fmin(np.max(amounts, axis=0), 0))
 
 
 def _smaller(a: Floats, b: Floats) -> Floats:
