@@ -5,7 +5,7 @@ import pytest
 from tests.engine.harness import CONTEXT, HOUR, Harness, crowd, evidence, honest, inverting
 from tests.support import PATIENT, await_connection, contact, eventually, record
 from troth.engine.engine import Engine, Question
-from troth.engine.events import Blocked
+from troth.engine.events import Blocked, Referred
 from troth.models.evidence import NOTHING
 
 OTHERS = {**crowd("liar", 9, inverting), **crowd("honest", 3, honest)}
@@ -94,6 +94,14 @@ def test_a_named_witness_proves_only_so_many_and_they_go_when_it_is_blocked():
     assert len(peer.engine.proven()) == 1 + 8
     peer.apply(Blocked(peer.now, "friend", True))
     assert not peer.engine.proven()
+
+
+def test_a_crowd_of_old_referrals_leaves_room_for_a_new_one():
+    peer = Harness({"friend": honest})
+    for number in range(1000):
+        peer.apply(Referred(0, CONTEXT, f"gone{number}", "friend", evidence([0] * 9)))
+    peer.apply(Referred(0, CONTEXT, "w", "friend", vouches("w", 0)))
+    assert "w" in peer.engine.proven()
 
 
 def test_own_outcomes_undo_a_false_referral():

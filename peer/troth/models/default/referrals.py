@@ -58,8 +58,10 @@ class Referrals:
         return unknown and witness not in self._referrals
 
     def take(self, referrer: str, witness: str, evidence: Evidence) -> None:
-        if not (self.may_refer(referrer) and self.wanted(witness)) or len(self._referrals) >= _MOST_REFERRALS:
+        if not (self.may_refer(referrer) and self.wanted(witness)):
             return
+        if len(self._referrals) >= _MOST_REFERRALS:
+            self._undo(min(self._referrals, key=lambda each: self._witnesses.standing(each).proven))
         merit = evidence.good * log(2 * _HONEST_RIGHT) + evidence.bad * log(2 - 2 * _HONEST_RIGHT)
         named = referrer in self._witnesses.named
         proves = named and merit >= _CONVINCING and self._proven_by(referrer) < NAMED_MAY_PROVE
@@ -80,12 +82,16 @@ class Referrals:
             if standing is None or standing.subjects >= PROOF_SUBJECTS:
                 del self._referrals[witness]
             elif referral.referrer == disowned or not self._witnesses.standing(referral.referrer).proven:
-                del self._referrals[witness]
-                _lend(standing, -referral.lent)
-                standing.proven = False
-                standing.settle(named=False)
+                self._undo(witness)
                 changed = True
         return changed
+
+    def _undo(self, witness: str) -> None:
+        lent = self._referrals.pop(witness).lent
+        if standing := self._witnesses.scores.standings.get(witness):
+            _lend(standing, -lent)
+            standing.proven = False
+            standing.settle(named=False)
 
     def _proven_by(self, referrer: str) -> int:
         return sum(
