@@ -218,20 +218,19 @@ def test_what_is_worked_out_from_held_words_is_never_stale():
             peer.engine.estimate(each, CONTEXT, peer.now)
 
 
-def test_under_load_files_are_reworked_a_few_at_a_time_and_all_in_the_end():
+def test_even_under_load_a_witness_that_loses_its_proof_stops_counting_at_once():
     peer = Harness({"liar": inverting}, limits=Limits(asks_per_second=1e9))
     subjects = [f"fair{number}" for number in range(3000)]
     for subject in subjects:
         peer.check(subject)
-    for number in range(8):
-        peer.hear_all(f"cheat{number}")
-        peer.record(f"cheat{number}", 0)
 
     def denied():
         return sum(not peer.engine.decide(each, CONTEXT, peer.now, counted=False).allow for each in subjects)
 
-    assert 0 < denied() <= 1000
-    peer.now += 2
+    assert denied() > 2900
+    for number in range(8):
+        peer.hear_all(f"cheat{number}")
+        peer.record(f"cheat{number}", 0)
     assert denied() == 0
 
 

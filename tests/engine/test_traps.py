@@ -276,23 +276,22 @@ def test_under_min_trust_a_flood_of_bad_newcomers_does_not_shut_out_strangers():
     assert peer.check("stranger").trust >= 0.5
 
 
-@pytest.mark.parametrize("outcomes", [[], [0], [0] * 20])
-def test_a_subject_under_min_trust_has_a_way_back(outcomes):
-    peer = Harness(min_trust=0.75)
+@pytest.mark.parametrize("limit", [0.5, 0.75, 0.9])
+def test_no_second_chance_lifts_min_trust(limit):
+    peer = Harness(min_trust=limit)
+    peer.record("s", *[0] * 20)
+    for _ in range(30):
+        peer.now += DAY
+        assert peer.check("s").rule == "min_trust"
+
+
+def test_an_admission_despite_low_trust_says_so():
+    peer = Harness()
     for number in range(100):
         peer.record(f"flood{number}", 0)
-    peer.record("s", *outcomes)
-    assert peer.check("s").rule == "min_trust"
-    wait_for_a_chance(peer, "s")
-    assert all(peer.deal("s", 1) for _ in range(80))
-    assert peer.check("s").rule == "own_evidence"
-
-
-def test_no_second_chance_under_a_min_trust_that_no_newcomer_meets():
-    peer = Harness(min_trust=0.9)
-    peer.record("s", 0)
-    peer.now += 365 * DAY
-    assert peer.check("s").rule == "min_trust"
+    decision = peer.check("stranger")
+    assert decision.allow and decision.trust < 0.5
+    assert "too little is known" in decision.reason
 
 
 def test_a_low_prior_denies_with_a_way_back():

@@ -80,8 +80,6 @@ def questions(case: Case, exchange: Exchange, ask: bool) -> list[Question] | Non
 def decision(case: Case, asked: int, counted: bool = True) -> Decision:
     context, own, judgement = case.context, case.own, case.judgement
     verdict = case.ruling or case.limit
-    if verdict is verdicts.LOW_TRUST:
-        verdict = verdicts.retried(context, case.subject, own, judgement, case.now, counted)
     if verdict is None:
         verdict = verdicts.weigh(context, case.subject, own, judgement, case.file, case.now, counted)
     response = None
@@ -89,6 +87,8 @@ def decision(case: Case, asked: int, counted: bool = True) -> Decision:
         verdict, response = verdicts.respond(context.strategy, verdict, judgement.trust)
     allow, rule, reason = verdict
     trust, strength = judgement.trust, judgement.strength
+    if trust < 0.5 and allow and rule not in ("override", "second_chance"):
+        reason += verdicts.ON_TRIAL
     alpha = trust * strength
     return Decision(
         case.subject,

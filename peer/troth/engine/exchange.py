@@ -53,6 +53,7 @@ class Exchange:
             now >= file.until
             or file.roster_revision != self.roster.revision
             or model.revision is None
+            or file.lessons < model.upheaval
             or (file.lessons != model.lessons and (now >= file.stale_at or self._reworks.take(now)))
         ):
             self._review(context, subject, file, now)

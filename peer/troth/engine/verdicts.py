@@ -31,6 +31,9 @@ LOW_TRUST = Verdict(False, "min_trust", "Its trust is below the policy's min_tru
 UNCERTAIN = Verdict(False, "max_uncertainty", "Its uncertainty is above the policy's max_uncertainty.")
 REMEMBERED = Verdict(False, "remembered", "It had a poor record, which has since left memory.")
 
+ON_TRIAL = " Its trust is low, but too little is known of it to deny it."
+"""Trust follows how recent newcomers turned out, and admission does not, so the two can seem at odds."""
+
 NEWCOMER_TRUST = 0.8
 """Fixed, because a learnt base rate that has sunk must not end second chances too."""
 
@@ -43,24 +46,6 @@ def broken_limit(context: Context, judgement: Judgement) -> Verdict | None:
     if judgement.trust < policy.min_trust:
         return LOW_TRUST
     return UNCERTAIN if 2 / judgement.strength > policy.max_uncertainty else None
-
-
-def retried(
-    context: Context, subject: str, own: Evidence, judgement: Judgement, now: float, counted: bool
-) -> Verdict:
-    """A subject under `min_trust` gets second chances too, unless the limits would refuse any newcomer."""
-    policy = context.policy
-    if (
-        policy.min_trust > NEWCOMER_TRUST
-        or 2 / judgement.strength > policy.max_uncertainty
-        or not (context.strategy or context.planner).admits(NEWCOMER_TRUST, 2)
-    ):
-        return LOW_TRUST
-    if own.bad:
-        due = now >= chance_at(own, policy.min_trust)
-    else:
-        due = context.trials.admits(subject, own, now, counted)
-    return SECOND_CHANCE if due else LOW_TRUST
 
 
 def weigh(

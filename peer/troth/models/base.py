@@ -76,6 +76,8 @@ class Model(ABC):
     revision: int | None = None
     """If set, the engine reuses `reliability` until this changes, and `pool` until `lessons` does."""
     lessons = 0
+    upheaval = 0
+    """What `lessons` was at the last change too great to wait: no `pool` from before it is used again."""
     scores_once: ClassVar[bool] = False
     """Whether `observe` wants each recommendation with one outcome only, and not with every later one."""
 

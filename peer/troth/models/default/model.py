@@ -106,9 +106,12 @@ class DefaultModel(Model):
             if pooled.changed is not None:
                 changeable = state.changeable + _CHANGEABLE_STEP * (pooled.changed - state.changeable)
                 state.changeable = min(max(changeable, _CHANGEABLE[0]), _CHANGEABLE[1])
+            proven = [self.proven(word.witness) for word in heard]
             self.revision += self._witnesses.score(subject, value, own, chorus, pooled, state.rates.slow)
             self.revision += self._referrals.review()
             self.lessons += 1
+            if proven != [self.proven(word.witness) for word in heard]:
+                self._revise()
         steady, _ = self._prior.update(good + heard_good, bad + heard_bad)
         state.mood.observe(steady, good + bad, value, now)
         if not own.count:
@@ -191,7 +194,7 @@ class DefaultModel(Model):
 
     def _revise(self) -> None:
         self.revision += 1
-        self.lessons += 1
+        self.upheaval = self.lessons = self.lessons + 1
 
 
 def _aged(own: Evidence, now: float) -> tuple[float, float]:
