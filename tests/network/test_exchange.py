@@ -2,12 +2,17 @@
 
 import os
 import signal
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
+import troth
 from tests.support import PATIENT, await_connection, contact, eventually, record, states
+from troth.core import recording
+from troth.home import Home
 
 
 def pair(peers, witness_policy=None, **settings):
@@ -62,6 +67,17 @@ def test_forgiving_reaches_a_context_that_was_only_checked(peers):
     assert not asker.check("node", "download").allow
     asker.forgive("node")
     assert asker.check("node", "download").allow
+
+
+def test_a_busy_peer_scores_only_a_sample_of_recommendations(peers, monkeypatch):
+    monkeypatch.setattr(recording, "SCORED_A_SECOND", 1)
+    witness, asker = pair(peers)
+    outcomes = [troth.Outcome(f"node-{number}", "good") for number in range(50)]
+    witness.record_many(outcomes)
+    asker.check_many(outcome.subject for outcome in outcomes)
+    assert asker.record_many(outcomes).recorded == 50
+    with closing(sqlite3.connect(Home(peers.home("asker")).store)) as store:
+        assert store.execute("SELECT count(detail) FROM log WHERE kind = 'rated'").fetchone() == (5,)
 
 
 def test_hearsay_is_not_passed_on(peers):

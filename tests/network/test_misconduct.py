@@ -167,10 +167,10 @@ async def test_askers_that_flood_are_held_to_their_rate_while_others_are_served(
 
 
 async def test_hanging_up_leaves_no_debt_for_others():
-    pace = Pace(per_second=1, burst=2)
+    pace = Pace(rate=1, burst=2)
     with pytest.raises(TimeoutError):
-        await asyncio.wait_for(pace.spend(1_000), 0.01)
-    assert pace.take(2)
+        await asyncio.wait_for(pace.wait_for(1_000), 0.01)
+    assert pace.affords(2)
 
 
 def test_strangers_cannot_use_up_a_peers_descriptors(peers):

@@ -2,13 +2,17 @@
 
 import asyncio
 import time
-from functools import partial
+from functools import cached_property, partial
 
 from troth import types as t
 from troth.core.operating import Operating
+from troth.engine.budget import Budget
 from troth.engine.events import Observed, PriorSet
+from troth.models.evidence import Recommendation
 from troth.store import transfer
 from troth.store.rows import Entry
+
+SCORED_A_SECOND = 2_000
 
 
 class Recording(Operating):
@@ -26,11 +30,23 @@ class Recording(Operating):
                     happened = unix_now
                 else:
                     at = min(now, self.journal.log.clock.at(happened))
-                heard = self.engine.scoring(subject, outcome.context, now) if kind == "rated" else ()
+                heard = self._scoring(subject, outcome.context, now) if kind == "rated" else ()
                 event = Observed(at, outcome.context, subject, value, float(outcome.weight), kind, heard)
                 entries.append(Entry(event, happened, outcome.id, outcome.source))
         recorded = await self.journal.append(entries)
         return t.Recorded(recorded, len(entries) - recorded)
+
+    @cached_property
+    def _scoring_budget(self) -> Budget:
+        return Budget(SCORED_A_SECOND, 5 * SCORED_A_SECOND)
+
+    def _scoring(self, subject: str, context: str, now: float) -> tuple[Recommendation, ...]:
+        """Twenty words cost many times the outcome itself, so a busy peer learns from a sample."""
+        if self._scoring_budget.left(now) < 1:
+            return ()
+        heard = self.engine.scoring(subject, context, now)
+        self._scoring_budget.spend(len(heard))
+        return heard
 
     async def set_priors(self, request: t.PriorsRequest) -> t.Empty:
         self._admit(prior.context for prior in request.priors)

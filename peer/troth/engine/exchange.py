@@ -7,10 +7,11 @@ from msgspec import Struct
 
 from troth.engine.addresses import is_local
 from troth.engine.asking import Shortlist, Situation
+from troth.engine.budget import Budget
 from troth.engine.context import Context
 from troth.engine.held import ANSWERED, MISSED, WAITING, File, Head, Held
 from troth.engine.policy import Limits
-from troth.engine.roster import Budget, Roster, Witness
+from troth.engine.roster import Roster, Witness
 from troth.models.evidence import NOTHING, Evidence, Recommendation
 
 REWORKS_A_SECOND = 500.0

@@ -2,6 +2,8 @@
 
 import math
 
+from troth.engine.budget import Budget
+
 FIRST_REST = 0.25
 LONGEST_REST = 60.0
 MUTED_FOR = 600.0
@@ -19,30 +21,6 @@ class Witness:
         self.rests_until = -math.inf
         self.muted = False
         """It sent something impossible, and has not been asked since its rest."""
-
-
-class Budget:
-    """A token bucket on the engine's clock."""
-
-    def __init__(self, rate: float, burst: float) -> None:
-        self._rate = rate
-        self._burst = self._tokens = burst
-        self._at = -math.inf
-
-    def left(self, now: float) -> int:
-        if now > self._at and self._rate:
-            tokens = self._tokens + (now - self._at) * self._rate
-            self._tokens, self._at = tokens if tokens < self._burst else self._burst, now
-        return int(self._tokens)
-
-    def spend(self, tokens: int) -> None:
-        self._tokens -= tokens
-
-    def take(self, now: float) -> bool:
-        if not self.left(now):
-            return False
-        self._tokens -= 1
-        return True
 
 
 class Roster:

@@ -150,7 +150,7 @@ class Answering:
         await stream.abort(code, why)
 
     async def _identify(self, stream: Stream) -> pb.Proof:
-        await self._handshake_pace.spend(1)
+        await self._handshake_pace.wait_for(1)
         await stream.write(pb.FromWitness(challenge=(challenge := os.urandom(16))))
         message = await stream.read()
         if not isinstance(message, pb.FromAsker):
@@ -179,9 +179,9 @@ class Answering:
                     self._host.engine.mute(session.asker, self._host.now())
                 return session.end(grpc.StatusCode.INVALID_ARGUMENT, str(error))
             cost = len(topics) + 1 + message.ByteSize() // 1024
-            await session.allowance.questions.spend(cost)
-            if not session.allowance.light.take(cost):
-                await self._pace.spend(cost)
+            await session.allowance.questions.wait_for(cost)
+            if not session.allowance.light.affords(cost):
+                await self._pace.wait_for(cost)
             await self._tell(session, topics, asked=True)
             self._make_room(len(topics))
 
@@ -208,7 +208,7 @@ class Answering:
         while await session.wake.wait():
             session.wake.clear()
             topics = [session.changed.pop() for _ in range(min(len(session.changed), MAX_IN_MESSAGE))]
-            await session.allowance.warnings.spend(await self._tell(session, topics, asked=False))
+            await session.allowance.warnings.wait_for(await self._tell(session, topics, asked=False))
             await asyncio.sleep(0)
             if session.changed:
                 session.wake.set()

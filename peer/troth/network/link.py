@@ -118,7 +118,7 @@ class Link:
     async def _keep_connected(self) -> None:
         pause = _SHORTEST_RETRY
         while True:
-            await self._dialling.spend(1)  # or a witness that keeps hanging up would keep us shaking hands
+            await self._dialling.wait_for(1)  # or a witness that keeps hanging up would keep us shaking hands
             began, misconduct = self._host.now(), None
             try:
                 await self._converse()
@@ -231,7 +231,7 @@ class Link:
         if self._given < 0:  # each time, we would ask it about everything again
             raise Forged("it says that it forgot more than it was asked")
         weight = max(words, 1, message.ByteSize() * MAX_IN_MESSAGE // MAX_MESSAGE_BYTES)
-        if not self._unasked.take(weight - answers):
+        if not self._unasked.affords(weight - answers):
             raise Forged("it floods us with what we did not ask for")
 
     def _hear(self, word: pb.Recommendation) -> None:

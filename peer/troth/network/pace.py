@@ -3,35 +3,25 @@
 import asyncio
 import time
 
+from troth.engine.budget import Budget
 
-class Pace:
-    """A token bucket."""
 
-    def __init__(self, per_second: float, burst: float) -> None:
-        self._per_second = per_second
-        self._burst = burst
-        self._tokens = burst
-        self._counted = time.monotonic()
+class Pace(Budget):
+    """A budget on the real clock, for which one can wait."""
 
-    def take(self, tokens: float) -> bool:
+    def affords(self, tokens: int) -> bool:
         """Takes them only if they are there."""
-        self._refill()
-        if enough := tokens <= self._tokens:
-            self._tokens -= tokens
+        if enough := tokens <= self.left(time.monotonic()):
+            self.spend(tokens)
         return enough
 
-    async def spend(self, tokens: float) -> None:
-        """Waits for them. While we do not read, flow control stops the sender."""
-        self._refill()
-        self._tokens -= tokens
+    async def wait_for(self, tokens: int) -> None:
+        """While we do not read, flow control stops the sender."""
+        self.left(time.monotonic())
+        self.spend(tokens)
         if self._tokens < 0:
             try:
-                await asyncio.sleep(-self._tokens / self._per_second)
+                await asyncio.sleep(-self._tokens / self._rate)
             except asyncio.CancelledError:
-                self._tokens += tokens  # or callers who hang up could run up a debt for everyone else
+                self.spend(-tokens)  # or callers who hang up could run up a debt for everyone else
                 raise
-
-    def _refill(self) -> None:
-        now = time.monotonic()
-        self._tokens = min(self._burst, self._tokens + (now - self._counted) * self._per_second)
-        self._counted = now
