@@ -3,6 +3,7 @@
 python -m benchmarks.operations [SUBJECTS]
 """
 
+import logging
 import random
 import statistics
 import sys
@@ -102,6 +103,7 @@ def models(peers):
             yield model, timed(lambda: peer.check(rng.choice(names)), 2000), recording  # noqa: B023
 
 
+logging.disable(logging.WARNING)
 usual = int(sys.argv[1]) if sys.argv[1:] else 20_000
 with tempfile.TemporaryDirectory() as folder, Peers(Path(folder)) as started:
     small, large = (list(operations(started, size)) for size in (usual, 10 * usual))

@@ -4,6 +4,7 @@ Needs Linux, two idle cores, and wrk, h2load, npm and uv on the PATH.
 """
 
 import argparse
+import logging
 import os
 import tempfile
 from pathlib import Path
@@ -29,6 +30,7 @@ parser.add_argument("--subjects", type=int, default=100_000)
 parser.add_argument("--seconds", type=int, default=8, help="how long each load runs")
 options = parser.parse_args()
 
+logging.disable(logging.WARNING)
 os.sched_setaffinity(0, {load.LOAD_CORE})
 print("| Work | Measured | Target | |\n|---|---|---|---|")
 with tempfile.TemporaryDirectory() as folder, Peers(Path(folder)) as started:
