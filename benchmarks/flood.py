@@ -10,4 +10,4 @@ from troth.engine.policy import Limits
 
 cap = int(sys.argv[1]) if sys.argv[1:] else Limits().subjects
 with tempfile.TemporaryDirectory() as folder, Peers(Path(folder)) as peers:
-    print(flood(peers, cap, f"[limits]\nsubjects = {cap}"))
+    print(flood(peers, cap, f"[limits]\nsubjects = {cap}\nrecommendations = {2 * cap}"))

@@ -122,6 +122,8 @@ async def call(channel, kind, order, **options):
             answer = start(channel, kind, order, **options)
             answer = [message async for message in answer] if streams else await answer
     except grpc.RpcError as error:
+        if error.details() == "Internal error from Core":  # a refusal overtook the request
+            return await call(channel, kind, order, **options)
         return error.code().name
     assert answer == ([b"first", order.encode()] if streams else order.encode())
     return "OK"

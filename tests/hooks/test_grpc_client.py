@@ -49,6 +49,21 @@ async def test_each_ending_has_its_outcome(dial, echo, guard, recorded):
     assert {case: recorded("".join(case)) for case in cases} == {case: endings[case[1]] for case in cases}
 
 
+async def test_a_server_that_turns_an_upload_away_has_done_no_wrong(dial, echo, guard, recorded):
+    async with dial(echo.address, guard) as channel:
+        for _ in range(40):
+            upload = iter([b"PERMISSION_DENIED", *[bytes(100_000)] * 50])
+            sending = channel.stream_unary("/Echo/stream_unary")
+            with pytest.raises(grpc.RpcError):
+                await (
+                    asyncio.to_thread(sending, upload)
+                    if isinstance(channel, grpc.Channel)
+                    else sending(upload)
+                )
+    assert "bad" not in recorded("server")
+    assert len(echo.seen) == 40
+
+
 async def test_a_failing_server_is_no_longer_called(dial, echo, guard, recorded):
     async with dial(echo.address, guard) as channel:
         while await call(channel, "unary_unary", "crash") == "UNKNOWN":

@@ -32,6 +32,7 @@ _OWN_FAULTS = (
     "Exception serializing request!",
     "Exception iterating requests!",
     "Exception raised while intercepting the RPC",
+    "Internal error from Core",  # a write found the call ended, and hid the server's real status
 )
 
 

@@ -122,14 +122,11 @@ class Link:
             began, misconduct = self._host.now(), None
             try:
                 await self._converse()
-            except* _Misconduct as errors:
-                misconduct = describe(errors.exceptions[0])
-            except* NETWORK_ERRORS as errors:
-                error = next(
-                    (e for e in errors.exceptions if isinstance(e, grpc.RpcError)), errors.exceptions[0]
-                )
+            except _Misconduct as error:
+                misconduct = describe(error)
+            except NETWORK_ERRORS as error:
                 self._become("refused" if is_refusal(error) else "unreachable", describe(error))
-            except* Exception:  # a link that died would stay silent for ever
+            except Exception:  # a link that died would stay silent for ever
                 logger.exception("witness %s: the connection failed, and starts again", self.witness)
                 self._become("unreachable", "a fault in this peer; see its log")
             self._give_up_all()
@@ -175,9 +172,14 @@ class Link:
             self._owed = self._given = 0
             self._become("connected")
             self._lose_subscriptions()
-            async with asyncio.TaskGroup() as both:
-                both.create_task(self._send(stream))
-                both.create_task(self._receive(stream, key, challenge))
+            # Not a TaskGroup: in Python 3.11.2, a failed one turns this task's next timeout into its end.
+            # A write fails only once the stream has ended, and the reader then learns why.
+            sending = asyncio.create_task(self._send(stream))
+            sending.add_done_callback(lambda task: task.cancelled() or task.exception())
+            try:
+                await self._receive(stream, key, challenge)
+            finally:
+                sending.cancel()
 
     def _lose_subscriptions(self) -> None:
         with self._host.lock:
