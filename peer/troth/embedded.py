@@ -8,13 +8,12 @@ from contextlib import AsyncExitStack
 from functools import cache
 from typing import Any, Self, TypeVar
 
-import msgspec
 import uvloop
 
 from troth.api.doors import open_doors
-from troth.errors import InvalidInput, PeerUnavailable
+from troth.errors import PeerUnavailable
 from troth.home import Home
-from troth.operations import Blocking, Operation, Operations
+from troth.operations import Blocking, Operation, Operations, checked
 from troth.peer import PeerCore
 from troth.types import Decision, Request
 from troth.values import DEFAULT_CONTEXT
@@ -73,11 +72,7 @@ class Peer(Operations, Blocking):
         return result if isinstance(result, Decision) else self._wait(result)
 
     def _call(self, operation: Operation, request: Request) -> Any:
-        try:  # Python checks no types, and what reaches the log must be what a remote caller could have sent
-            request = msgspec.convert(msgspec.to_builtins(request), operation.request)
-        except (TypeError, ValueError, msgspec.ValidationError) as error:
-            raise InvalidInput(str(error)) from None
-        return self._wait((self._core or self._closed()).perform(operation.name, request))
+        return self._wait((self._core or self._closed()).perform(operation.name, checked(operation, request)))
 
     def _wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
         if os.getpid() != self._process:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine, Iterable
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload
 
+import msgspec
 from msgspec import Struct
 
 from troth import types as t
@@ -27,6 +28,15 @@ class Operation(Struct, frozen=True):
 
 
 OPERATIONS: dict[str, Operation] = {}
+
+
+def checked(operation: Operation, request: t.Request) -> t.Request:
+    """Python checks no types. Unchecked, None would be sent as "None", and bytes as their Base64."""
+    try:
+        fields = msgspec.to_builtins(request, builtin_types=(bytes, bytearray, memoryview))
+        return msgspec.convert(fields, operation.request)
+    except (TypeError, ValueError, msgspec.ValidationError) as error:
+        raise InvalidInput(str(error)) from None
 
 
 class Blocking:

@@ -313,7 +313,7 @@ class ForgiveRequest(Request):
 
     def __post_init__(self) -> None:
         if self.subject is None and self.since is None:
-            raise InvalidInput("say what to forgive: a subject, or a duration such as 10m for `since`")
+            raise InvalidInput("say what to forgive: a subject, or how far back to go, such as --since 10m")
 
 
 class Forgiven(Struct, frozen=True):

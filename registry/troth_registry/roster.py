@@ -182,4 +182,6 @@ def _postgres_engine(url: str) -> sa.Engine:
             client_encoding="utf8",  # a database made in the C locale would return text as bytes
         )
     except ImportError:
-        raise InvalidInput("PostgreSQL needs Troth's `postgres` extra, which is not installed") from None
+        raise InvalidInput(
+            "PostgreSQL needs the `postgres` extra: pip install '.[postgres]' in a clone"
+        ) from None

@@ -194,6 +194,9 @@ def test_a_client_serves_many_threads_and_raises_the_peers_errors(peer):
         peer.client.check(" ")
     with pytest.raises(troth.InvalidInput, match="Expected `str`, got `null`"):
         peer.client.check(None)
+    for call in (peer.client.check, peer.client.deny, lambda subject: peer.client.record(subject, "bad")):
+        with pytest.raises(troth.InvalidInput, match="got `bytes`"):
+            call(b"node-7")
     with pytest.raises(troth.Unauthorized), troth.Client(peer.home, token="wrong") as client:
         client.status()
 

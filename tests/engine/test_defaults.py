@@ -172,3 +172,15 @@ def test_a_named_witness_keeps_its_standing_where_all_subjects_are_alike():
     for number in range(500):
         peer.deal(f"s{number}", rng.random() < 0.9)
         assert peer.engine.proven() == {"w"}
+
+
+@pytest.mark.parametrize("praisers", [1, 4, 7, 19])
+@pytest.mark.parametrize("seen", [[0] * 5, [0] * 50, [1] * 30 + [0] * 10])
+def test_one_named_witnesses_warning_overtakes_the_older_praise_of_others(praisers, seen):
+    def older_praise(subject, now):
+        return PRAISE.shifted(now - 1)
+
+    peer = Harness({f"fan{n}": older_praise for n in range(praisers)} | {"victim": says(evidence(seen))})
+    peer.hear_all("s")
+    assert peer.check("s").rule == "hearsay"
+    assert not peer.check("s").allow

@@ -23,5 +23,5 @@ def test_users_text_stays_text_in_tables_and_figures(tmp_path):
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(page, "find_spec", lambda name: None)
-    with pytest.raises(InvalidInput, match=r"troth\[report\]"):
+    with pytest.raises(InvalidInput, match=r"\.\[report\]"):
         check_report(tmp_path / "r.html")

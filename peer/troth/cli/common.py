@@ -76,7 +76,9 @@ def run(app: typer.Typer, name: str) -> None:
     try:
         app(prog_name=name)
     except (TrothError, OSError) as error:
-        print(f"{name}: {printable(str(error))}", file=sys.stderr)
+        file = error.filename if isinstance(error, OSError) else None
+        cause = f"{file}: {os.strerror(error.args[0])}" if file else error
+        print(f"{name}: {printable(str(cause))}", file=sys.stderr)
         sys.exit(2)
     except Exception:
         sys.excepthook(*sys.exc_info())

@@ -16,7 +16,7 @@ import msgspec
 from troth.addresses import Address, parse_address
 from troth.errors import InvalidInput, PeerUnavailable, StoreError, TrothError, Unauthorized
 from troth.home import Home
-from troth.operations import Operation, Operations
+from troth.operations import Operation, Operations, checked
 from troth.types import Request
 
 READ_SIZE = 65536
@@ -148,14 +148,14 @@ class BaseClient(Operations):
 
 def frame(operation: Operation, request: Request) -> tuple[bytes, bytes]:
     """A request's bytes before and after the connection's headers."""
+    request = checked(operation, request)
     try:
         if operation.method == "POST":
             body = msgspec.json.encode(request)
             return f"POST {operation.path}".encode(), b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
         fields = msgspec.to_builtins(request)
-        msgspec.convert(fields, operation.request)  # a query has no types: None would arrive as "None"
         query = "&".join([f"{name}={quote(str(value))}" for name, value in fields.items()])
-    except (TypeError, UnicodeEncodeError, msgspec.ValidationError) as error:
+    except UnicodeEncodeError as error:
         raise InvalidInput(f"the request cannot be sent: {error}") from None
     return f"GET {operation.path}?{query}".encode(), b"\r\n"
 

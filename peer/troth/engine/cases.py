@@ -89,6 +89,8 @@ def decision(case: Case, asked: int, counted: bool = True) -> Decision:
     trust, strength = judgement.trust, judgement.strength
     if trust < 0.5 and allow and rule not in ("override", "second_chance"):
         reason += verdicts.ON_TRIAL
+    elif not allow and trust > context.planner.break_even and verdict is verdicts.WARNED_OF:
+        reason += verdicts.HEEDED
     alpha = trust * strength
     return Decision(
         case.subject,

@@ -57,10 +57,13 @@ class Trials:
             trial.spot = False
             self._spot_checks = min(self._spot_checks + 2, _MOST_SPOT_CHECKS) if value > 0.5 else 0
 
-    def admits(self, subject: str, own: Evidence, now: float, counted: bool, doubtful: bool = False) -> bool:
+    def admits(
+        self, subject: str, own: Evidence, now: float, counted: bool, doubtful: bool, disputed: bool
+    ) -> bool:
         """Whether the subject is on trial. Only a `counted` check brings a trial nearer or opens it.
 
-        A denial is `doubtful` if it rests on witnesses whom the operator did not name.
+        A denial is `doubtful` if it rests on witnesses whom the operator did not name, or if it is
+        `disputed` among those named. A dispute is a contradiction too, or a named liar could stop all deals.
         """
         trial = self.waiting.get(subject) or Trial(now)
         waited = now - trial.since
@@ -74,7 +77,7 @@ class Trials:
             waited >= HEARSAY_WAIT * patience and trial.refusals >= HEARSAY_REFUSALS * patience
         )
         doubtful = doubtful and not trial.given and not own.bad
-        contradicts = doubtful and own.count > 0 and not trial.refusals
+        contradicts = doubtful and (disputed or own.count > 0) and not trial.refusals
         spot = doubtful and (self._spot_checks > 0 or self._contradictions + contradicts >= CONTRADICTIONS)
         if counted:
             trial.refusals += 1

@@ -205,7 +205,9 @@ class Exchange:
         heard = self._words(context, subject, file, heads, unscored=False)
         file.pooled = context.model.pool(heard, file.heard_at) if heard else None
         file.roster_revision, file.lessons = self.roster.revision, context.model.lessons
-        file.named_warning = any(word.evidence.bad and word.witness in context.model.named for word in heard)
+        named = [word.evidence for word in heard if word.witness in context.model.named]
+        file.named_warning = any(evidence.bad for evidence in named)
+        file.disputed = len({evidence.bad > evidence.good for evidence in named}) == 2
         file.stale_at = now + LONGEST_STALE
         file.quiet, file.missing = None, False
         waiting = []

@@ -35,7 +35,7 @@ class File:
     __slots__ = (
         *("_words", "asked_at", "heard_at", "witnesses"),
         *("missing", "lessons", "lineup", "pooled", "quiet", "quiet_at", "roster_revision"),
-        *("named_warning", "stale_at", "until", "waiting"),
+        *("disputed", "named_warning", "stale_at", "until", "waiting"),
     )
 
     def __init__(self) -> None:
@@ -51,6 +51,8 @@ class File:
         self.pooled: Any = None
         self.waiting: tuple[str, ...] = ()
         self.missing = self.named_warning = False
+        self.disputed = False
+        """One named witness has found the subject mostly bad, and another mostly good."""
         self.quiet: object = None
         self.quiet_at: object = None
         """With `quiet`, the situation and candidates for which the plan last was to ask nobody more."""

@@ -26,13 +26,16 @@ VOUCHED_FOR = Verdict(True, "hearsay", "It is new here, and what witnesses say m
 WARNED_OF = Verdict(False, "hearsay", "Witnesses report too many bad outcomes.")
 LOW_PRIOR = Verdict(False, "prior", "The base rate set for it is too low.")
 HIGH_STAKES = Verdict(False, "stakes", "There is too little good evidence for these stakes.")
-SECOND_CHANCE = Verdict(True, "second_chance", "It was denied, has waited, and gets another chance.")
+SECOND_CHANCE = Verdict(
+    True, "second_chance", "It would be denied, but is due a chance to show how it behaves."
+)
 LOW_TRUST = Verdict(False, "min_trust", "Its trust is below the policy's min_trust.")
 UNCERTAIN = Verdict(False, "max_uncertainty", "Its uncertainty is above the policy's max_uncertainty.")
 REMEMBERED = Verdict(False, "remembered", "It had a poor record, which has since left memory.")
 
 ON_TRIAL = " Its trust is low, but too little is known of it to deny it."
 """Trust follows how recent newcomers turned out, and admission does not, so the two can seem at odds."""
+HEEDED = " Good reports keep its trust high, but do not outweigh the warnings."
 
 NEWCOMER_TRUST = 0.8
 """Fixed, because a learnt base rate that has sunk must not end second chances too."""
@@ -65,8 +68,9 @@ def weigh(
 
     prior = subject in context.priors
     if (heard or prior) and _admits_alone(context, subject, own, now):
-        doubtful = file is not None and not (prior or file.named_warning)
-        if context.trials.admits(subject, own, now, counted, doubtful):
+        disputed = file is not None and file.disputed and not prior
+        doubtful = disputed or (file is not None and not (prior or file.named_warning))
+        if context.trials.admits(subject, own, now, counted, doubtful, disputed):
             return SECOND_CHANCE
         return WARNED_OF if heard else LOW_PRIOR
     if not own.bad:

@@ -10,10 +10,15 @@ from collections.abc import Awaitable, Callable
 from hashlib import sha256
 
 import msgspec
-import trio
-from libp2p.peer.id import ID
-from libp2p.pubsub.pb.rpc_pb2 import Message
-from libp2p.pubsub.pubsub import Pubsub
+
+try:
+    import trio
+    from libp2p.peer.id import ID
+    from libp2p.pubsub.pb.rpc_pb2 import Message
+    from libp2p.pubsub.pubsub import Pubsub
+except ModuleNotFoundError as error:
+    error.add_note("This hook needs the `libp2p` extra: pip install '.[libp2p]' in a clone")
+    raise
 
 from troth.errors import InvalidInput
 from troth.hooks.guard import Guard

@@ -107,7 +107,7 @@ def write_page(
 
 def _require_extra() -> None:
     if not all(map(find_spec, ("jinja2", "matplotlib"))):
-        raise InvalidInput("reports need the `report` extra: pip install 'troth[report]'")
+        raise InvalidInput("reports need the `report` extra: pip install '.[report]' in a clone")
 
 
 def _image(figure: "Figure") -> str:

@@ -21,7 +21,7 @@ class NeuralConsensus(Consensus):
     def __init__(self, clean: Frame, groups: Sequence[str], resolution: Floats) -> None:
         if not find_spec("sklearn"):
             raise InvalidInput(
-                "the neural predictor needs the `detectors` extra: pip install 'troth[detectors]'"
+                "the neural predictor needs the `detectors` extra: pip install '.[detectors]' in a clone"
             )
         from sklearn.exceptions import ConvergenceWarning  # type: ignore[import-untyped]
         from sklearn.neural_network import MLPRegressor  # type: ignore[import-untyped]

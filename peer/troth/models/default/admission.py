@@ -24,6 +24,7 @@ class _Ballot(NamedTuple):
     claim: float
     vote: float
     """Its say in where the pool points. Claiming more outcomes adds little to it."""
+    named_warning: bool
 
 
 def pool(voices: Sequence[Voice]) -> tuple[float, float]:
@@ -72,13 +73,16 @@ def _ballot(voice: Voice) -> _Ballot:
     else:
         claim = voice.good + voice.bad
         quality = voice.good / claim
-    return _Ballot(evidence, quality, claim, claim / (claim + 2))
+    warns = voice.standing.vouched_for() and (turned(evidence) or (evidence.poor() and quality < 0.5))
+    return _Ballot(evidence, quality, claim, claim / (claim + 2), warns)
 
 
 def _not_overtaken(ballots: list[_Ballot]) -> list[_Ballot]:
-    """Leave out praise from before enough witnesses saw the subject turn."""
+    """Leave out praise from before a named witness's warning, or before enough others saw a turn."""
     warnings = [each for each in ballots if turned(each.evidence)]
-    if not warnings or 5 * sum(each.vote for each in warnings) < sum(each.vote for each in ballots):
+    if 5 * sum(each.vote for each in warnings) < sum(each.vote for each in ballots):
+        warnings = []
+    if not (warnings := warnings + [each for each in ballots if each.named_warning]):
         return ballots
     since = max(each.evidence.last_bad for each in warnings)
     return [each for each in ballots if each.quality < 0.5 or each.evidence.last > since]
@@ -86,7 +90,7 @@ def _not_overtaken(ballots: list[_Ballot]) -> list[_Ballot]:
 
 def _count(ballots: list[_Ballot]) -> tuple[float, float]:
     claims = votes = total = squares = 0.0
-    for _, quality, claim, vote in ballots:
+    for _, quality, claim, vote, _ in ballots:
         claims += claim
         votes += vote
         total += vote * quality

@@ -65,6 +65,10 @@ class Standing(Struct, array_like=True, gc=False):
     credit: float = 0.0
     tier: int = UNTESTED
 
+    def vouched_for(self) -> bool:
+        """Whether the operator named it, and it has not lost that standing."""
+        return self.most_claimed == _MOST_CLAIMED_IF_NAMED
+
     def earns_proof(self) -> bool:
         """Thin words score slowly, so being steadily borne out is enough if own outcomes mostly agree."""
         return self.score >= PROOF_SCORE or (
