@@ -5,7 +5,7 @@ Ages and durations are in seconds.
 """
 
 import math
-from collections.abc import Sized
+from collections.abc import Container, Sized
 from datetime import datetime
 from typing import Literal
 
@@ -114,6 +114,10 @@ class Decision(Struct, frozen=True, gc=False):
 
     def __bool__(self) -> bool:
         return self.allow
+
+    def passes(self, carried_out: Container[str]) -> bool:
+        """Whether a request may go on to a service that can carry out these graded responses alone."""
+        return self.allow or (self.response not in (None, "deny") and self.response in carried_out)
 
 
 class OwnEvidence(Struct, frozen=True):

@@ -5,7 +5,7 @@ from hmac import compare_digest
 import grpc
 import msgspec
 
-from troth.api.web import TooLarge
+from troth.api.web import Response, TooLarge, json_response
 from troth.errors import PeerUnavailable, StoreError, TrothError, Unauthorized
 
 REFUSALS = (TrothError, msgspec.DecodeError, UnicodeError, RecursionError)
@@ -26,6 +26,13 @@ def describe(error: Exception) -> tuple[int, grpc.StatusCode, str]:
     if not isinstance(error, TrothError | msgspec.ValidationError):
         message = f"the body is not valid JSON: {message}"
     return http, code, message
+
+
+def refusal(error: Exception, *headers: tuple[bytes, bytes]) -> Response:
+    """One of the REFUSALS, as an HTTP response."""
+    status, _, message = describe(error)
+    challenge = [(b"www-authenticate", b"Bearer")] if status == 401 else []
+    return json_response({"error": message}, status, [*headers, *challenge])
 
 
 class Token:

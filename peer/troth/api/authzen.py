@@ -12,7 +12,6 @@ from msgspec import Struct, field
 
 from troth.api import web
 from troth.api.access import REFUSALS, describe
-from troth.api.gate import passes
 from troth.api.web import Receive, Response, Route, Scope
 from troth.errors import InvalidInput
 from troth.peer import PeerCore
@@ -67,7 +66,7 @@ async def _evaluate(core: PeerCore, evaluation: _Evaluation) -> Answer:
     why = {name: getattr(decision, name) for name in ("trust", "uncertainty", "rule", "reason")}
     if decision.response:
         why["response"] = decision.response
-    return {"decision": passes(decision, context.responses if context else ()), "context": why}
+    return {"decision": decision.passes(context.responses if context else ()), "context": why}
 
 
 async def _evaluate_in(core: PeerCore, batch: _Batch, own: _Evaluation) -> Answer:

@@ -10,7 +10,6 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from troth.api.access import REFUSALS, Token, describe
-from troth.api.gate import passes
 from troth.api.rpc import Call, authorize
 from troth.errors import InvalidInput
 from troth.peer import PeerCore
@@ -94,7 +93,7 @@ def add_to(server: grpc.aio.Server, core: PeerCore, token: Token) -> str:
             decision = core.decide(subject, context)
             if not isinstance(decision, Decision):
                 decision = await decision
-            if passes(decision, carried_out):
+            if decision.passes(carried_out):
                 return _allowed(decision)
             return _refused("deny", 403, grpc.StatusCode.PERMISSION_DENIED)
         except REFUSALS as error:

@@ -1,9 +1,7 @@
 """`/v1/gate`: a check in the form that reverse proxies want, 200 or 403."""
 
-from collections.abc import Container
-
 from troth.api import web
-from troth.api.access import REFUSALS, Token, describe
+from troth.api.access import REFUSALS, Token, refusal
 from troth.api.web import Receive, Response, Route, Scope
 from troth.errors import InvalidInput
 from troth.forwarded import client_address, parse_proxies
@@ -13,12 +11,6 @@ from troth.values import DEFAULT_CONTEXT, quoted
 
 # Proxies hand a denial's body and headers to the client, so they tell it nothing of its standing.
 _DENIED = b'{"allow":false}'
-
-
-def passes(decision: Decision, carried_out: Container[str]) -> bool:
-    """Whether a request may go on to a service that can carry out these graded responses and no others."""
-    response = decision.response
-    return decision.allow or (response is not None and response != "deny" and response in carried_out)
 
 
 def _subject(scope: Scope, source: str, proxies: str | None) -> str:
@@ -56,7 +48,7 @@ def routes(core: PeerCore) -> dict[str, Route]:
         decision = core.decide(subject, context)
         if not isinstance(decision, Decision):
             decision = await decision
-        if not passes(decision, carried_out):
+        if not decision.passes(carried_out):
             return 403, [(b"troth-verdict", b"deny"), (b"content-type", b"application/json")], _DENIED
         headers = [(b"troth-verdict", b"allow"), (b"troth-trust", b"%.3f" % decision.trust)]
         if decision.response:
@@ -70,8 +62,6 @@ def routes(core: PeerCore) -> dict[str, Route]:
             return await decide(scope)
         except REFUSALS as error:
             # Marked, or a wrong token would stand in the access log as every visitor's failed login.
-            status, _code, message = describe(error)
-            challenge = [(b"www-authenticate", b"Bearer")] if status == 401 else []
-            return web.json_response({"error": message}, status, [(b"troth-verdict", b"error"), *challenge])
+            return refusal(error, (b"troth-verdict", b"error"))
 
     return {"/v1/gate": Route(None, gate, public=True)}  # it checks the token itself

@@ -5,7 +5,7 @@ import logging
 import msgspec
 
 from troth.api import web
-from troth.api.access import REFUSALS, Token, describe
+from troth.api.access import REFUSALS, Token, refusal
 from troth.api.web import Receive, Response, Route, Scope, Send, json_response
 from troth.operations import OPERATIONS, Operation
 from troth.peer import PeerCore
@@ -64,9 +64,7 @@ class HttpDoor:
                 allowed = ", ".join(route.methods)
                 response = json_response({"error": f"use {allowed}"}, 405, [(b"allow", allowed.encode())])
         except REFUSALS as error:
-            status, _, message = describe(error)
-            challenge = [(b"www-authenticate", b"Bearer")] if status == 401 else []
-            response = json_response({"error": message}, status, challenge)
+            response = refusal(error)
         except Exception:
             logger.exception("a request to %r failed", scope["path"])
             response = json_response({"error": "the peer failed; its log has the cause"}, 500)

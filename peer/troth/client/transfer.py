@@ -9,10 +9,11 @@ from pathlib import Path
 
 import msgspec
 
+from troth.client.batches import batches, summed
 from troth.client.blocking import Client
 from troth.errors import InvalidInput
 from troth.files.history import Entry, read_history
-from troth.types import MAX_BATCH, FoldedOutcomes, Outcome, Recorded
+from troth.types import FoldedOutcomes, Outcome, Recorded
 from troth.values import DEFAULT_CONTEXT, quoted
 
 COLUMNS = ("subject", "outcome", "time", "context", "weight", "id", "source", "totals")
@@ -82,13 +83,8 @@ def import_history(
 
     for name in {entry.context for entry in entries}:
         peer.history("anyone", name, limit=1)  # raises for a context that the peer would refuse halfway
-    results = list(
-        chain(
-            (peer.import_totals(totals[at : at + MAX_BATCH]) for at in range(0, len(totals), MAX_BATCH)),
-            (peer.record_many(outcomes[at : at + MAX_BATCH]) for at in range(0, len(outcomes), MAX_BATCH)),
-        )
-    )
-    return Recorded(sum(r.recorded for r in results), sum(r.duplicates for r in results)), history.reading
+    answers = chain(map(peer.import_totals, batches(totals)), map(peer.record_many, batches(outcomes)))
+    return summed(answers), history.reading
 
 
 def _of_one_observer(entries: list[Entry], observer: str | None) -> list[Entry]:

@@ -92,8 +92,8 @@ class Parts:
         self.network.changed((context, subject, "subject") for context, subject in changed)
 
     async def _adopt(self, policies: Policies) -> None:
-        def models(of: Policies) -> dict[str, str]:
-            return {context: of.contexts.get(context, of.base).model for context in contexts}
+        def models(given: Policies) -> dict[str, str]:
+            return {context: given.of_stored(context).model for context in contexts}
 
         def hand_over(engine: Engine) -> None:
             self.engine = engine

@@ -53,7 +53,7 @@ class Steering(Operating):
 
         def is_mark(outcome: Observed) -> bool:
             """A bad mark is an outcome that was a loss at the context's stakes."""
-            policy = policies.contexts.get(outcome.context, policies.base)
+            policy = policies.of_stored(outcome.context)
             loses = outcome.value * policy.gain < (1 - outcome.value) * policy.loss
             return outcome.at >= since and (loses or outcome.value < 0.5)
 

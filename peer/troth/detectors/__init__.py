@@ -1,11 +1,11 @@
 """Detectors turn readings, event streams, links and logs into outcomes or priors."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
+from troth.client.batches import batches, summed
 from troth.errors import InvalidInput
-from troth.types import MAX_BATCH, Outcome, Recorded
+from troth.types import Outcome, Recorded
 
 if TYPE_CHECKING:
     from troth.client.blocking import Client
@@ -33,10 +33,4 @@ def parse_rows(
 
 def record_all(peer: "Client", outcomes: Iterable[Outcome]) -> Recorded:
     """Record any number of outcomes, in batches. Give them an `id`, so that a broken run can be repeated."""
-    unsent = iter(outcomes)
-    recorded = duplicates = 0
-    while batch := list(islice(unsent, MAX_BATCH)):
-        answer = peer.record_many(batch)
-        recorded += answer.recorded
-        duplicates += answer.duplicates
-    return Recorded(recorded, duplicates)
+    return summed(map(peer.record_many, batches(outcomes)))

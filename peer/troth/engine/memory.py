@@ -8,7 +8,7 @@ from troth.engine import checkpoint
 from troth.engine.context import Context
 from troth.engine.events import Observed, PriorSet, Referred, Restated
 from troth.engine.overrides import Overrides
-from troth.engine.policy import Limits, Policies, Policy
+from troth.engine.policy import Limits, Policies
 from troth.engine.records import POOR, Denials, tier_to_evict
 from troth.errors import InvalidInput
 from troth.models.evidence import NOTHING
@@ -36,7 +36,7 @@ class Memory:
         self.listed.clear()
         self.visited.clear()
         for name, context in self.contexts.items():
-            context.configure(self._policy(name))
+            context.configure(self.policies.of_stored(name))
 
     def context(self, name: str) -> Context:
         """A context to check in. Raises InvalidInput if it is unlisted."""
@@ -108,16 +108,12 @@ class Memory:
             header.format == checkpoint.FORMAT
             and header.subjects == self._limits.subjects
             and header.named == sorted(self._named)
-            and all(spec == self._policy(name).model for name, (spec, _) in header.models.items())
+            and all(spec == self.policies.of_stored(name).model for name, (spec, _) in header.models.items())
         )
 
-    def _policy(self, name: str) -> Policy:
-        """The log may hold contexts that are no longer listed, and their evidence is kept."""
-        return self.policies.contexts.get(name, self.policies.base)
-
     def _keep(self, name: str) -> Context:
-        context = self.visited.pop(name, None)
-        self.contexts[name] = context or Context(name, self._policy(name), self._named, self._limits.subjects)
+        context, policy = self.visited.pop(name, None), self.policies.of_stored(name)
+        self.contexts[name] = context or Context(name, policy, self._named, self._limits.subjects)
         return self.contexts[name]
 
     def _evict(self, now: float) -> None:

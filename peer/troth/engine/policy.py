@@ -59,6 +59,10 @@ class Policies(Struct, frozen=True, forbid_unknown_fields=True):
         for context in self.contexts:
             check_name("context", context, MAX_CONTEXT_BYTES)
 
+    def of_stored(self, context: str) -> Policy:
+        """The log may hold contexts that are no longer listed, and their evidence is kept."""
+        return self.contexts.get(context, self.base)
+
     def of(self, context: str) -> Policy:
         """Once contexts are listed an unlisted one is an error, since a typo would start a clean slate."""
         if not self.contexts:

@@ -120,7 +120,7 @@ class Guard:
         self.context = check_name("context", context, MAX_CONTEXT_BYTES)
         self._fail_open = fail_open
         self._timeout = parse_duration(timeout, "timeout")
-        self._responses = names("responses", responses) - {"deny"}
+        self._responses = names("responses", responses)
         self._client = Client(home, address=address, token=token, timeout=self._timeout)
         self._async_client = AsyncClient(home, address=address, token=token, timeout=self._timeout)
         self._writer = Client(home, address=address, token=token, timeout=_COMMIT_TIMEOUT)
@@ -179,7 +179,7 @@ class Guard:
             self._complain("is failing open" if self._fail_open else "is failing closed", error)
         else:
             self._hung_until = 0.0
-            if visit.decision or visit.response in self._responses:
+            if visit.decision is not None and visit.decision.passes(self._responses):
                 visit.verdict = "allow"
             if self._fail_open:
                 with self._lock:

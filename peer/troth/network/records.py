@@ -18,7 +18,6 @@ MAX_SAMPLE = 64
 class Record(NamedTuple):
     id: str
     addresses: list[Address]
-    sequence: int
 
 
 def open_record(signed: Signed) -> Record:
@@ -31,7 +30,7 @@ def open_record(signed: Signed) -> Record:
         raise Forged("its record names another peer")
     if len(record.addresses) > MAX_ADDRESSES:
         raise Forged(f"its record has over {MAX_ADDRESSES} addresses")
-    return Record(record.id, [_dialable(text) for text in record.addresses], record.sequence)
+    return Record(record.id, [_dialable(text) for text in record.addresses])
 
 
 def _dialable(text: str) -> Address:

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from troth.client.batches import batches
 from troth.client.blocking import Client
 from troth.detectors.social.graph import HIDDEN, Graph
 from troth.detectors.social.hops import Society, learn_prior, smoothed_correlation
@@ -90,8 +91,8 @@ def record_base_rates(peer: Client, graph: Graph, context: str = DEFAULT_CONTEXT
 
     # Without a vouch a rate may only fall. Otherwise a claim could replace a low one with a milder one.
     changes = [rate for rate in base_rates(graph, stranger) if rate.vouchers or falls(rate)]
-    for start in range(0, len(changes), MAX_BATCH):
-        peer.set_priors(Prior(r.subject, r.base_rate, context) for r in changes[start : start + MAX_BATCH])
+    for some in batches(changes):
+        peer.set_priors(Prior(r.subject, r.base_rate, context) for r in some)
     return changes
 
 
@@ -107,8 +108,7 @@ def _as_subjects(peer: Client, graph: Graph, context: str) -> Graph:
     # Only IPv6 has several spellings, and how it is grouped is the peer's setting.
     doubtful = [name for name in graph.names if ":" in name]
     spelling: dict[str, str] = {}
-    for start in range(0, len(doubtful), MAX_BATCH):
-        batch = doubtful[start : start + MAX_BATCH]
+    for batch in batches(doubtful):
         decisions = peer.check_many(batch, context).decisions
         spelling.update((name, decision.subject) for name, decision in zip(batch, decisions, strict=True))
     names, merged = np.unique(
