@@ -60,7 +60,7 @@ async def test_a_server_that_turns_an_upload_away_has_done_no_wrong(dial, echo, 
                     if isinstance(channel, grpc.Channel)
                     else sending(upload)
                 )
-    assert "bad" not in recorded("server")
+    assert recorded("server") == []
     assert len(echo.seen) == 40
 
 

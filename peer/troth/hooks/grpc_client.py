@@ -32,8 +32,9 @@ _OWN_FAULTS = (
     "Exception serializing request!",
     "Exception iterating requests!",
     "Exception raised while intercepting the RPC",
-    "Internal error from Core",  # a write found the call ended, and hid the server's real status
 )
+# grpcio's answer when a write finds the call ended. It hides the real status, which may be Troth's denial.
+_STATUS_LOST = "Internal error from Core"
 
 
 class _Interceptor:
@@ -46,6 +47,8 @@ class _Interceptor:
         self._outcomes = ratings(OUTCOMES, outcomes, StatusCode)
 
     def _finish(self, visit: Visit, code: StatusCode, details: str | None) -> None:
+        if details == _STATUS_LOST:
+            return
         # We choose how often to call, so a success is not cheap, and a cap would magnify rare failures.
         visit.finish("own_fault" if details in _OWN_FAULTS else self._outcomes.get(code), capped=False)
 
