@@ -198,24 +198,42 @@ def test_only_first_hand_evidence_is_shared_and_only_as_the_policy_says():
     assert told("friend", "met") == NOTHING
 
 
-def test_what_is_worked_out_from_held_words_is_never_stale():
+@pytest.mark.parametrize(("model", "gap"), [("default", 20), ("default", 0), ("travos", 20)])
+def test_what_is_worked_out_from_held_words_is_never_stale(model, gap):
     rng = random.Random(0)
-    peer = Harness({"n": inverting}, {**crowd("h", 4, honest), **crowd("l", 3, inverting)}, gap=20)
+    unnamed = {**crowd("h", 4, honest), **crowd("l", 3, inverting)}
+    peer = Harness({"n": inverting}, unnamed, gap=gap, model=model, limits=Limits(asks_per_second=1e9))
     subjects = [f"{kind}{number}" for kind in ("cheat", "fair") for number in range(30)]
     for _ in range(1500):
         subject, witness, step = rng.choice(subjects), rng.choice(list(peer.witnesses)), rng.random()
         if step < 0.5:
-            peer.deal(subject, subject.startswith("fair"))
+            peer.deal(subject, subject.startswith("fair") == (rng.random() < 0.85))
         elif step < 0.95:
             peer.push(witness, subject, evidence([rng.random() < 0.5 for _ in range(rng.randrange(5))]))
         else:
             peer.apply(Blocked(peer.now, witness, rng.random() < 0.2))
         probe = rng.choice(subjects)
-        remembered = peer.engine.estimate(probe, CONTEXT, peer.now)
+        remembered = peer.engine.explain(probe, CONTEXT, peer.now)
         peer.engine.configure(peer.engine.policies)  # which has everything worked out again
-        assert peer.engine.estimate(probe, CONTEXT, peer.now) == remembered
+        afresh = peer.engine.explain(probe, CONTEXT, peer.now)
+        for seen in (lambda e: e.decision.allow, lambda e: e.decision.trust, lambda e: e.actions[0]):
+            assert seen(afresh) == seen(remembered)
         for each in subjects[::6]:
             peer.engine.estimate(each, CONTEXT, peer.now)
+
+
+def test_one_outcome_reweighs_every_held_word_at_once():
+    def trusts(looked_before):
+        peer = Harness({"a": honest, "b": says(evidence([1, 0, 1]))}, limits=Limits(asks_per_second=1e9))
+        subjects = [f"fair{number}" for number in range(3000)]
+        for subject in subjects:
+            peer.hear_all(subject)
+            if looked_before:
+                peer.engine.estimate(subject, CONTEXT, peer.now)
+        peer.record(subjects[0], 0)
+        return [peer.engine.estimate(subject, CONTEXT, peer.now).trust for subject in subjects]
+
+    assert trusts(looked_before=True) == trusts(looked_before=False)
 
 
 def test_even_under_load_a_witness_that_loses_its_proof_stops_counting_at_once():

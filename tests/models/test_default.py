@@ -37,9 +37,21 @@ def test_any_outcomes_give_plausible_evidence_and_a_proper_judgement(own, theirs
         model.observe("s", value, weight, summary, heard, at)
         summary = summary.add(value, weight, at)
         assert summary.plausible(1e9)
-    judgement = model.judge("s", summary, model.pool(heard, 1e9), 1e9)
+    judgement = model.judge("s", summary, model.digest(heard) if heard else None, 1e9)
     assert 0 <= judgement.trust <= 1 and 0 <= judgement.admission_trust <= 1
     assert judgement.strength >= 2 and judgement.admission_strength >= 2
+
+
+def test_a_kept_digest_judges_as_a_fresh_one_does():
+    rng, model = random.Random(0), DefaultModel()
+    praise, blame = summed([(1, 1, 0)] * 9), summed([(0, 1, 0)] * 9)
+    held = [Recommendation("a", praise), Recommendation("b", blame), Recommendation("c", blame)]
+    kept = model.digest(held)
+    for number in range(1000):
+        fair = rng.random() < 0.6
+        heard = [Recommendation(name, praise if fair == (rng.random() < 0.9) else blame) for name in "abc"]
+        model.observe(f"s{number}", fair == (rng.random() < 0.9), 1, NOTHING, heard, 0)
+        assert model.judge("s", NOTHING, kept, 0) == model.judge("s", NOTHING, model.digest(held), 0)
 
 
 def test_a_weight_counts_as_that_many_outcomes():

@@ -35,7 +35,7 @@ def open_case(memory: Memory, exchange: Exchange, subject: str, name: str, now: 
     context = memory.listed.get(name) or memory.context(name)
     own = context.records.get(subject)
     file = exchange.file(context, subject, now) if exchange.held.words else None
-    judgement = context.model.judge(subject, own, file and file.pooled, now)
+    judgement = context.model.judge(subject, own, file and file.digest, now)
     if context.priors and (prior := context.priors.get(subject)) is not None:
         judgement = judgement.rebased(prior)
     limit, policy = None, context.policy
@@ -61,9 +61,12 @@ def questions(case: Case, exchange: Exchange, ask: bool) -> list[Question] | Non
     """What a check should wait for, if it may `ask`. Otherwise the case notes what it goes without."""
     if case.ruling or not exchange.roster.members:
         return None
+    file = case.file
+    if file is not None and file.exhausted and file.lineup == exchange.roster.lineup and not file.missing:
+        return None
     if (at := situation(case.judgement, case.own.count, case.limit is not None)) is None:
         return None
-    context, subject, file, now = case.context, case.subject, case.file, case.now
+    context, subject, now = case.context, case.subject, case.now
     witnesses = list(file.waiting) if file and file.waiting else None
     wanted = None if witnesses else exchange.wanted(context, subject, file, at, now)
     if ask and witnesses:

@@ -14,9 +14,8 @@ from troth.engine.policy import Limits
 from troth.engine.roster import Roster, Witness
 from troth.models.evidence import NOTHING, Evidence, Recommendation
 
-REWORKS_A_SECOND = 500.0
-LONGEST_STALE = 300.0
-"""Each outcome can move what every file is worth. Past this rate a file waits its turn, up to this long."""
+REPLANS_A_SECOND = 500.0
+"""Each outcome can reorder the witnesses. Past this rate, a subject is not asked about again for that."""
 ASK_AGAIN_AFTER = 1.0
 """Seconds past the deadline before an unanswered question may be put again."""
 
@@ -42,21 +41,12 @@ class Exchange:
     def __init__(self, limits: Limits) -> None:
         self.roster = Roster(limits.asks_per_second)
         self.held = Held(limits.recommendations, limits.recommendation_ttl)
-        self._reworks = Budget(REWORKS_A_SECOND, 4 * REWORKS_A_SECOND)
+        self._replans = Budget(REPLANS_A_SECOND, 4 * REPLANS_A_SECOND)
 
     def file(self, context: Context, subject: str, now: float) -> File | None:
         """The subject's file, with what is worked out from it brought up to date."""
         file = self.held.files.get((context.name, subject))
-        if file is None:
-            return None
-        model = context.model
-        if (
-            now >= file.until
-            or file.roster_revision != self.roster.revision
-            or model.revision is None
-            or file.lessons < model.upheaval
-            or (file.lessons != model.lessons and (now >= file.stale_at or self._reworks.take(now)))
-        ):
+        if file is not None and (now >= file.until or file.roster_revision != self.roster.revision):
             self._review(context, subject, file, now)
         return file
 
@@ -120,6 +110,7 @@ class Exchange:
             wanted = [each.witness for each in shortlist.candidates if each.witness in unwatched]
         if not wanted and file is not None:
             file.quiet, file.quiet_at, file.lineup = quiet, at, shortlist.lineup
+            file.exhausted = asked.issuperset(self.roster.members)
         elif not wanted and subject not in self.roster.members:
             quiet.add(at)
         return wanted
@@ -170,7 +161,6 @@ class Exchange:
         scored = head.scored and file.count(place) == evidence.count
         file.mark(place, head.session, ANSWERED, scored, head.asked_at)
         file.write(place, evidence if evidence.count else NOTHING)
-        file.heard_at = now
         return True
 
     def unanswered(self, question: Question, now: float) -> None:
@@ -183,7 +173,7 @@ class Exchange:
 
     def _replan_waits(self, file: File, now: float) -> bool:
         """When only the order of witnesses has changed, a plan to ask nobody more stands until its turn."""
-        return file.quiet is not None and file.lineup == self.roster.lineup and not self._reworks.take(now)
+        return file.lineup == self.roster.lineup and not self._replans.take(now)
 
     def _asked_for(self, question: Question, now: float) -> tuple[Witness, File, int, Head] | None:
         witness = self.roster.known.get(question.witness)
@@ -203,13 +193,12 @@ class Exchange:
     def _review(self, context: Context, subject: str, file: File, now: float) -> None:
         heads = self.held.standing(file, now)
         heard = self._words(context, subject, file, heads, unscored=False)
-        file.pooled = context.model.pool(heard, file.heard_at) if heard else None
-        file.roster_revision, file.lessons = self.roster.revision, context.model.lessons
+        file.digest = context.model.digest(heard) if heard else None
+        file.roster_revision = self.roster.revision
         named = [word.evidence for word in heard if word.witness in context.model.named]
         file.named_warning = any(evidence.bad for evidence in named)
         file.disputed = len({evidence.bad > evidence.good for evidence in named}) == 2
-        file.stale_at = now + LONGEST_STALE
-        file.quiet, file.missing = None, False
+        file.lineup, file.quiet, file.missing = -1, None, False
         waiting = []
         until = min((head.asked_at for head in heads), default=math.inf) + self.held.ttl
         for witness, head in zip(file.witnesses, heads, strict=True):

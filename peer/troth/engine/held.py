@@ -33,29 +33,34 @@ class File:
     """What was asked and heard about one subject, with what was last worked out from it."""
 
     __slots__ = (
-        *("_words", "asked_at", "heard_at", "witnesses"),
-        *("missing", "lessons", "lineup", "pooled", "quiet", "quiet_at", "roster_revision"),
-        *("disputed", "named_warning", "stale_at", "until", "waiting"),
+        *("_words", "asked_at", "witnesses", "until", "roster_revision"),
+        *("digest", "waiting", "missing", "named_warning", "disputed"),
+        *("lineup", "exhausted", "quiet", "quiet_at"),
     )
 
     def __init__(self) -> None:
         self.witnesses: list[Witness] = []
         self._words = bytearray()
-        self.asked_at = self.heard_at = -math.inf
+        self.asked_at = -math.inf
 
         self.until = -math.inf
-        """The fields below hold until this time, and while the roster and the model learn nothing new."""
         self.roster_revision = 0
-        self.lessons = self.lineup = 0
-        self.stale_at = -math.inf
-        self.pooled: Any = None
+        """With `until`, how long the fields below hold."""
+        self.digest: Any = None
+        """The model's."""
         self.waiting: tuple[str, ...] = ()
+        """The witnesses whose answers are due."""
         self.missing = self.named_warning = False
         self.disputed = False
         """One named witness has found the subject mostly bad, and another mostly good."""
+
+        self.lineup = -1
+        """The roster's, when the plan last was to ask nobody more."""
+        self.exhausted = False
+        """There was nobody left to ask."""
         self.quiet: object = None
         self.quiet_at: object = None
-        """With `quiet`, the situation and candidates for which the plan last was to ask nobody more."""
+        """With `quiet`, the candidates and the situation of that plan."""
 
     def place(self, witness: Witness) -> int | None:
         return self.witnesses.index(witness) if witness in self.witnesses else None

@@ -62,7 +62,7 @@ def weigh(
 ) -> Verdict:
     """The planner's choice between transacting and declining, tempered by second chances."""
     planner = context.strategy or context.planner
-    heard = file is not None and file.pooled is not None
+    heard = judgement.heeded
     if planner.admits(judgement.admission_trust, judgement.admission_strength):
         return GOOD_RECORD if own.count else VOUCHED_FOR if heard else NEWCOMER
 

@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from troth.models.evidence import NOTHING, Evidence, Recommendation
 
+_unpack = msgpack.Decoder(list[Recommendation]).decode
+
 
 class Estimate(Struct, frozen=True, gc=False):
     """A belief about a subject's quality: Beta(trust * strength, (1 - trust) * strength).
@@ -35,6 +37,8 @@ class Judgement(Estimate, frozen=True, gc=False):
     admission_base_rate: float = 0.5
     room: float = math.inf
     """How many outcomes' worth of hearsay could still count. Below 1, own evidence settles the matter."""
+    heeded: bool = False
+    """Whether any witness's word counted."""
 
     def steadied(self) -> "Judgement":
         """With trust no lower than admission has it, for a limit that must not follow a mood or a crowd."""
@@ -51,6 +55,7 @@ class Judgement(Estimate, frozen=True, gc=False):
             admission_strength,
             base_rate,
             self.room,
+            self.heeded,
         )
 
 
@@ -74,10 +79,7 @@ class Model(ABC):
 
     name: ClassVar[str]
     revision: int | None = None
-    """If set, the engine reuses `reliability` until this changes, and `pool` until `lessons` does."""
-    lessons = 0
-    upheaval = 0
-    """What `lessons` was at the last change too great to wait: no `pool` from before it is used again."""
+    """If set, the engine reuses `reliability` until this changes."""
     scores_once: ClassVar[bool] = False
     """Whether `observe` wants each recommendation with one outcome only, and not with every later one."""
 
@@ -91,15 +93,15 @@ class Model(ABC):
     def estimate(self, subject: str, own: Evidence, heard: Sequence[Recommendation], now: float) -> Estimate:
         """Judge a subject. `heard` leaves out witnesses who know nothing of it."""
 
-    def pool(self, heard: Sequence[Recommendation], now: float) -> Any:
-        """Whatever `judge` needs from the recommendations. `now` is when the latest one arrived."""
-        return heard
+    def digest(self, heard: Sequence[Recommendation]) -> Any:
+        """What `judge` needs from the recommendations, in little memory. It is kept until they change."""
+        return msgpack.encode(heard)
 
-    def judge(self, subject: str, own: Evidence, pooled: Any, now: float) -> Judgement:
-        """What a check runs. `pooled` is from `pool`, or None if no witness knows the subject."""
-        estimate = self.estimate(subject, own, pooled or (), now)
+    def judge(self, subject: str, own: Evidence, digest: Any, now: float) -> Judgement:
+        """What a check runs. `digest` is None if no witness knows the subject."""
+        estimate = self.estimate(subject, own, _unpack(digest) if digest else (), now)
         trust, strength, base_rate = estimate.trust, estimate.strength, estimate.base_rate
-        return Judgement(trust, strength, base_rate, trust, strength, base_rate)
+        return Judgement(trust, strength, base_rate, trust, strength, base_rate, math.inf, bool(digest))
 
     def observe(  # noqa: B027
         self,

@@ -1,10 +1,14 @@
 """How well one word foretold an outcome."""
 
+from collections.abc import Sequence
 from math import log
 
-from troth.models.default.hearsay import Chorus
-from troth.models.default.voices import Voice
-from troth.models.evidence import Evidence
+from msgspec import Struct
+
+from troth.models.default.hearsay import Chorus, Hearsay
+from troth.models.default.standing import Standing
+from troth.models.default.words import Words
+from troth.models.evidence import Evidence, Recommendation
 
 _LOSS_FACTOR = 1.5
 _BELIEF_RATE = 6.0
@@ -14,41 +18,51 @@ _MOST_CHORUS = 1.5
 _CHANCE_SURPRISE = 0.75
 
 
+class Hearing(Struct, frozen=True):
+    """Recommendations, and each step of weighing them. All sequences have the newest word first."""
+
+    heard: Sequence[Recommendation]
+    words: Words
+    standings: Sequence[Standing]
+    chorus: Chorus
+    hearsay: Hearsay
+
+
 class Targets:
     """What the words about one subject are held against: own outcomes, sharpened by the other words."""
 
-    def __init__(self, value: float, own: Evidence, chorus: Chorus, base_rate: float, faith: float) -> None:
-        self._chorus = chorus
+    def __init__(self, value: float, own: Evidence, hearing: Hearing, base_rate: float, faith: float) -> None:
+        self._chorus = chorus = hearing.chorus
         self._good, self._amount = own.fast_good + value, own.fast_good + own.fast_bad + 1
         self._seen = self._good / self._amount
         # Near a half, or an honest witness would fade wherever all subjects are alike.
         self._reference = reference = min(max(base_rate, 0.35), 0.65)
         self._proven = {
-            voice.witness: prediction_of(voice.good, voice.bad, reference)
-            for voice in chorus.voices
-            if voice.standing.proven
+            place: prediction_of(hearing.words.goods[place], hearing.words.bads[place], reference)
+            for place, standing in enumerate(hearing.standings)
+            if standing.proven
         }
         self._proven_total = sum(self._proven.values())
         quality = chorus.good / chorus.amount if chorus.amount else 0.5
         self._worth = _CHORUS_WORTH / dissent(self._good, self._amount, quality, chorus.amount)
         self._faith = faith
 
-    def merits(self, voice: Voice) -> tuple[float, float, float]:
-        """The word's merit towards proof, then as it stands and read in reverse."""
-        good, bad, target = voice.good, voice.bad, self._seen
-        if self._proven and (others := len(self._proven) - (voice.witness in self._proven)):
-            consensus = (self._proven_total - self._proven.get(voice.witness, 0.0)) / others
+    def merits(self, place: int, good: float, bad: float) -> tuple[float, float, float]:
+        """The merit of the word at this place towards proof, then as it stands and read in reverse."""
+        target = self._seen
+        if self._proven and (others := len(self._proven) - (place in self._proven)):
+            consensus = (self._proven_total - self._proven.get(place, 0.0)) / others
             if abs(consensus - target) < 0.5:
                 target += (consensus - target) / (self._amount + 1)
         merit = merit_of(prediction_of(good, bad, self._reference), target, self._reference)
 
         chorus = self._chorus
-        scale = chorus.scales[voice.standing.tier]
-        rest = chorus.amount - scale * (voice.believed_good + voice.believed_bad)
+        its_amount, its_good = chorus.part(place)
+        rest = chorus.amount - its_amount
         target, amount = self._good + 0.1, self._amount + 0.2
         if rest > 1e-6:
             worth = self._faith * (rest * self._worth if rest * self._worth < _MOST_CHORUS else _MOST_CHORUS)
-            target += worth * (chorus.good - scale * voice.believed_good) / rest
+            target += worth * (chorus.good - its_good) / rest
             amount += worth
         target /= amount
         claimed = good + bad

@@ -6,8 +6,9 @@ from math import log
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from troth.models.default.hearsay import Chorus, Hearsay
-from troth.models.default.merits import Targets, merit_of, prediction_of, rightness
+from troth.bounded import remember
+from troth.models.default.hearsay import Hearsay
+from troth.models.default.merits import Hearing, Targets, merit_of, prediction_of, rightness
 from troth.models.default.record import current
 from troth.models.default.standing import (
     BOTTOM_SCORE,
@@ -20,7 +21,6 @@ from troth.models.default.standing import (
     Standing,
     starting,
 )
-from troth.models.default.voices import Voice
 from troth.models.evidence import Evidence, Recommendation
 
 MOST_LOST = 1.5
@@ -88,34 +88,36 @@ class Witnesses:
             _NAMED if witness in self.named else self.scores.newcomer
         )
 
+    def standings(self, witnesses: Sequence[str]) -> list[Standing]:
+        scored = self.scores.standings.get
+        return [scored(witness) or self.standing(witness) for witness in witnesses]
+
     def entered(self, witness: str) -> Standing:
         """The witness's own standing, which unlike a starting one may be changed."""
         if (standing := self.scores.standings.get(witness)) is None:
             standing = self.scores.standings[witness] = replace(self.standing(witness))
         return standing
 
-    def score(
-        self, subject: str, value: float, own: Evidence, chorus: Chorus, pooled: Hearsay, base_rate: float
-    ) -> bool:
+    def score(self, subject: str, value: float, own: Evidence, hearing: Hearing, base_rate: float) -> bool:
         """Score the recommendations on an outcome, and say whether any weight changed."""
         scores, lesson = self.scores, self._lesson(subject)
-        self._score_faith(lesson, value, pooled)
-        targets = Targets(value, own, chorus, base_rate, self.faith)
+        self._score_faith(lesson, value, hearing.hearsay)
+        targets = Targets(value, own, hearing, base_rate, self.faith)
         changed, due, newcomers = False, [], []
-        for voice in chorus.newest_first[:_SCORED_AT_ONCE]:
-            witness = voice.witness
+        for place, word in enumerate(hearing.heard[:_SCORED_AT_ONCE]):
+            witness, good, bad = word.witness, hearing.words.goods[place], hearing.words.bads[place]
             moves = lesson.moves.get(witness) or lesson.moves.setdefault(witness, Moves())
-            if moves.count == voice.evidence.count:
+            if moves.count == word.evidence.count:
                 continue
             standing, named = self.entered(witness), witness in self.named
-            merit, accord, contrary = targets.merits(voice)
+            merit, accord, contrary = targets.merits(place, good, bad)
             if moves.count:
                 accord, contrary = accord * _RESCORED, contrary * _RESCORED
             else:
-                _meet(standing, named, voice, value)
+                _meet(standing, named, good, bad, value)
                 if standing.subjects <= _TRIAL_SUBJECTS and not named:
                     newcomers.append(moves)
-            moves.count = voice.evidence.count
+            moves.count = word.evidence.count
             _move(standing, moves, merit, accord, contrary)
             changed |= standing.settle(named)
             if not standing.proven and standing.earns_proof() and self._seasoned(witness, standing):
@@ -165,16 +167,13 @@ class Witnesses:
     def _lesson(self, subject: str) -> Lesson:
         scores = self.scores
         if subject not in scores.lessons:
-            scores.lessons[subject] = Lesson()
+            remember(scores.lessons, subject, Lesson(), _SUBJECTS_KEPT)
             scores.proofs = min(scores.proofs + _PROOFS_PER_SUBJECT, _PROOFS_AT_ONCE)
-            if len(scores.lessons) > _SUBJECTS_KEPT:
-                del scores.lessons[next(iter(scores.lessons))]
         return scores.lessons[subject]
 
-    def _score_faith(self, lesson: Lesson, value: float, pooled: Hearsay) -> None:
-        borne_out = (
-            (2 * pooled.quality - 1) * (2 * value - 1) * pooled.amount / (pooled.amount + _FAITH_DOUBT)
-        )
+    def _score_faith(self, lesson: Lesson, value: float, hearsay: Hearsay) -> None:
+        sureness = hearsay.amount / (hearsay.amount + _FAITH_DOUBT)
+        borne_out = (2 * hearsay.quality - 1) * (2 * value - 1) * sureness
         moved = min(max(lesson.faith + log((1 + borne_out) / (1 - borne_out)), -_MOST_FAITH_LOST), TOP_FAITH)
         self._set_faith(self.scores.faith + moved - lesson.faith)
         lesson.faith = moved
@@ -202,17 +201,17 @@ class Witnesses:
         return standing.subjects >= PROOF_SUBJECTS or witness in self.named
 
 
-def _meet(standing: Standing, named: bool, voice: Voice, value: float) -> None:
+def _meet(standing: Standing, named: bool, good: float, bad: float, value: float) -> None:
     """Older subjects count for less with each new one."""
     standing.subjects += 1
     rest = TOP_SCORE if named else 0.0
     standing.score = rest + (standing.score - rest) * _SCORE_KEPT
     standing.accord *= _BELIEF_KEPT
     standing.contrary *= _BELIEF_KEPT
-    right = rightness(voice.good, voice.bad, value)
+    right = rightness(good, bad, value)
     standing.right = standing.right * _BELIEF_KEPT + right
     standing.wrong = standing.wrong * _BELIEF_KEPT + 1 - right
-    standing.blamed = standing.blamed * _BELIEF_KEPT + voice.bad / (voice.good + voice.bad + 1e-9)
+    standing.blamed = standing.blamed * _BELIEF_KEPT + bad / (good + bad + 1e-9)
     standing.blame_due = standing.blame_due * _BELIEF_KEPT + 1 - value
 
 
