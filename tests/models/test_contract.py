@@ -70,6 +70,22 @@ def test_reading_changes_nothing(spec):
     assert peer.model.snapshot() == before
 
 
+def test_an_earlier_estimate_changes_no_later_one(spec):
+    looked_at, left_alone = Driver(spec).meet_witnesses(), Driver(spec).meet_witnesses()
+    for change in (
+        lambda peer: peer.record("other", [0.0] * 3, HEARD),
+        lambda peer: peer.restate("good-1", NOTHING),
+        lambda peer: peer.model.restore(Driver(spec).model.snapshot()),
+    ):
+        looked_at.estimate("new", HEARD)
+        change(looked_at)
+        change(left_alone)
+        fresh = Driver(spec)
+        fresh.model.restore(left_alone.model.snapshot())
+        for heard in HEARD, HEARD[1:], [word("honest", 1, 8), *HEARD[1:]]:
+            assert looked_at.estimate("new", heard) == fresh.estimate("new", heard)
+
+
 def test_a_restored_model_carries_on_alike(spec):
     peer, copy = Driver(spec).meet_witnesses(), Driver(spec)
     peer.record("a", [1.0, 0.3, 1.0] * 10, HEARD)

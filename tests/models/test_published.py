@@ -12,6 +12,7 @@ from scipy import stats
 from benchmarks.lecture import expected_cross_entropy
 from troth.models import beta, blade, brs, dirichlet, habit, hmm, mle, travos
 from troth.models.brs_filtered import fair_reports
+from troth.models.cases import Case
 from troth.models.frequentist import frequency
 from troth.models.opinion import Opinion
 from troth.models.yu_singh import assignment
@@ -149,11 +150,11 @@ def test_blade_batch_approximation():
 
 
 def test_habit_resemblance():
-    known, own = np.array([(8.0, 2), (2, 8), (0, 0)]), np.zeros(2)
-    hearsay = habit.log_fit(np.array([(1.0, 9), (9, 1), (0, 0)]), np.array([1.0, 5]))
-    chances = habit.resemblance(known, own, hearsay)
+    cases = {"a": Case(8, 2, {"w": (1, 9)}), "b": Case(2, 8, {"w": (9, 1)})}
+    known, own = habit.Known(cases, [habit._columns(case) for case in cases.values()]), (0, 0)
+    chances = known.resemblance("c", own, ((habit._key("w"), 1, 5),), concentration=1)
     assert chances == near([0.686557, 0.010288, 0.303155])
-    assert habit.predict(known, own, chances).trust == near(0.669067)
+    assert known.predict(own, chances).trust == near(0.669067)
 
 
 def test_hmm_forward_filter():

@@ -11,6 +11,16 @@ from troth.models.base import Estimate, Model, ModelParameters
 from troth.models.evidence import Evidence, Recommendation
 
 PRIOR_WEIGHT = 2.0
+EDGE = 1e-9
+"""How near trust may come to 0 or 1."""
+CACHED = 16_384
+"""How many results a model's cached formula keeps: a few megabytes."""
+
+_HUGE_COUNT = 1e7
+"""From here the exact series slows down without limit, and the normal distribution is as good."""
+_LEAST_VARIANCE = 1e-300
+_NO_TAILS = 18
+"""Each tail past epsilon is below exp(-2 × strength × epsilon²), so under 1e-15 from this product on."""
 
 
 def mean(good: float, bad: float) -> float:
@@ -40,8 +50,7 @@ def below(alpha: float, beta: float, quality: float) -> float:
         return 0.0
     if quality >= 1:
         return 1.0
-    if alpha > 1e7 and beta > 1e7:
-        # The exact series slows down without limit here, and a witness chooses the counts.
+    if alpha > _HUGE_COUNT and beta > _HUGE_COUNT:  # a witness chooses the counts
         return 0.5 * math.erfc((alpha / (alpha + beta) - quality) / math.sqrt(2 * variance(alpha, beta)))
     chance: float = betainc(float(alpha), float(beta), quality)
     return chance
@@ -50,13 +59,12 @@ def below(alpha: float, beta: float, quality: float) -> float:
 def confidence(alpha: float, beta: float, epsilon: float = 0.2) -> float:
     """TRAVOS's measure: the chance that the quality lies within `epsilon` of its mean."""
     strength = alpha + beta
-    # Beta is sub-Gaussian, so each tail is below exp(-2 (strength + 1) epsilon²): here, under 1e-15.
-    if alpha <= 0 or beta <= 0 or strength * epsilon * epsilon > 18:
+    if alpha <= 0 or beta <= 0 or strength * epsilon * epsilon > _NO_TAILS:
         return 1.0
     centre = alpha / strength
-    if strength > 1e7:
+    if strength > _HUGE_COUNT:
         return below(alpha, beta, centre + epsilon) - below(alpha, beta, centre - epsilon)
-    # Every check comes here, so the usual case spares itself the calls.
+    # Every check comes here, so the usual case does without `below`. SciPy takes floats only.
     alpha, beta = alpha + 0.0, beta + 0.0
     upper: float = betainc(alpha, beta, centre + epsilon) if centre + epsilon < 1 else 1.0
     lower: float = betainc(alpha, beta, centre - epsilon) if centre > epsilon else 0.0
@@ -65,12 +73,14 @@ def confidence(alpha: float, beta: float, epsilon: float = 0.2) -> float:
 
 def bounded(trust: float, strength: float, base_rate: float = 0.5) -> Estimate:
     """An estimate that is a proper Beta distribution, even where a model's formula gives 0 or 1."""
-    return Estimate(min(max(trust, 1e-9), 1 - 1e-9), max(strength, PRIOR_WEIGHT), base_rate)
+    if EDGE <= trust <= 1 - EDGE and strength >= PRIOR_WEIGHT:
+        return Estimate(trust, strength, base_rate)
+    return Estimate(min(max(trust, EDGE), 1 - EDGE), max(strength, PRIOR_WEIGHT), base_rate)
 
 
 def strength_of(mean: float, variance: float) -> float:
     """α + β of the Beta distribution with these moments."""
-    return mean * (1 - mean) / max(variance, 1e-300) - 1
+    return mean * (1 - mean) / (variance if variance > _LEAST_VARIANCE else _LEAST_VARIANCE) - 1
 
 
 def posterior(good: float, bad: float, base_rate: float = 0.5) -> Estimate:

@@ -19,6 +19,7 @@ Table = tuple[float, float, float, float]
 """Praise and blame for good dealings, then praise and blame for bad ones."""
 
 EMPTY: Table = (0.0, 0.0, 0.0, 0.0)
+_UNHEARD = 0, EMPTY
 
 
 def tabulate(table: Table, dealings: Report, ratings: Report, sign: int = 1) -> Table:
@@ -76,20 +77,14 @@ class BladeModel(CaseModel):
 
     def reliability(self, witness: str) -> float:
         """How far its ratings tell good from bad. A witness little heard gets the benefit of the doubt."""
-        cases, table = self.state.tables.get(witness, (0, EMPTY))
+        cases, table = self.state.tables.get(witness, _UNHEARD)
         if_good, if_bad = self._rates(witness, table)
         return max(abs(if_good - if_bad), 1 / (int(cases) + 2))
 
-    def add_case(self, subject: str, case: Case) -> None:
-        self._count(case, 1)
-
-    def remove_case(self, subject: str, case: Case) -> None:
-        self._count(case, -1)
-
-    def _count(self, case: Case, sign: int) -> None:
+    def count_case(self, subject: str, case: Case, sign: int) -> None:
         tables, dealings = self.state.tables, self._dealings(case)
         for witness, report in case.reports.items():
-            cases, table = tables.pop(witness, (0, EMPTY))
+            cases, table = tables.pop(witness, _UNHEARD)
             if cases + sign:
                 tables[witness] = cases + sign, tabulate(table, dealings, self._ratings(report), sign)
 
@@ -111,9 +106,9 @@ class BladeModel(CaseModel):
         """α and β from own evidence, and then after each recommendation."""
         alpha, beta = own.good + 1, own.bad + 1
         steps = [(alpha, beta)]
-        case = self.state.cases.get(subject)
+        tables, case = self.state.tables, self.state.cases.get(subject)
         for word in heard:
-            _, table = self.state.tables.get(word.witness, (0, EMPTY))
+            _, table = tables.get(word.witness, _UNHEARD)
             if case and word.witness in case.reports:
                 # Only other subjects may vouch for a witness, or own evidence would count twice.
                 table = tabulate(table, self._dealings(case), self._ratings(case.reports[word.witness]), -1)

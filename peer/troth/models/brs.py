@@ -1,5 +1,6 @@
 """The Beta Reputation System of Jøsang and Ismail (2002)."""
 
+from collections import OrderedDict
 from collections.abc import Container, Sequence
 from typing import Any
 
@@ -28,6 +29,9 @@ def _split(value: float) -> Counts:
 
 class BrsState(WitnessRecords):
     faded: dict[str, Counts] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.faded = OrderedDict(self.faded)
 
 
 class BrsModel(ScoringModel):

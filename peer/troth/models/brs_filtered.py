@@ -19,10 +19,11 @@ def fair_reports(reports: Sequence[Counts], quantile: float, own: Counts = (0.0,
     """
     kept: dict[Counts, int] = Counter(reports)
     while True:
-        score = mean(
-            own[0] + sum(good * copies for (good, _), copies in kept.items()),
-            own[1] + sum(bad * copies for (_, bad), copies in kept.items()),
-        )
+        all_good = all_bad = 0.0
+        for (good, bad), copies in kept.items():
+            all_good += good * copies
+            all_bad += bad * copies
+        score = mean(own[0] + all_good, own[1] + all_bad)
         fair = {
             report: copies
             for report, copies in kept.items()

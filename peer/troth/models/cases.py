@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, field
 
+from troth.bounded import remember
 from troth.models.base import Model
 from troth.models.evidence import Evidence, Recommendation
-from troth.models.scoring import keep_newest
 
 MAX_REPORTS = 256
+"""Of one subject. Past this, the witness heard longest ago is dropped."""
 MAX_COUNT = 1e6
 
 Report = tuple[float, float]
@@ -44,12 +45,8 @@ class CaseModel(Model):
     State = Cases
 
     @abstractmethod
-    def add_case(self, subject: str, case: Case) -> None:
-        """Take a case into whatever is derived from the cases."""
-
-    @abstractmethod
-    def remove_case(self, subject: str, case: Case) -> None:
-        """Undo `add_case`."""
+    def count_case(self, subject: str, case: Case, sign: int) -> None:
+        """Take a case into (1) or out of (-1) whatever is derived from the cases."""
 
     def witnesses(self) -> Iterable[str]:
         return {witness for case in self.state.cases.values() for witness in case.reports}
@@ -65,7 +62,7 @@ class CaseModel(Model):
     ) -> None:
         reports = self._take(subject)
         for word in heard:
-            keep_newest(reports, word.witness, report_of(word.evidence), MAX_REPORTS)
+            remember(reports, word.witness, report_of(word.evidence), MAX_REPORTS)
         self._put(subject, Case(own.good + weight * value, own.bad + weight * (1 - value), reports))
 
     def restate(self, subject: str, own: Evidence) -> None:
@@ -77,11 +74,11 @@ class CaseModel(Model):
         case: Case | None = self.state.cases.pop(subject, None)
         if case is None:
             return {}
-        self.remove_case(subject, case)
+        self.count_case(subject, case, -1)
         return case.reports
 
     def _put(self, subject: str, case: Case) -> None:
         while len(self.state.cases) >= self.parameters.cases:
             self._take(next(iter(self.state.cases)))
         self.state.cases[subject] = case
-        self.add_case(subject, case)
+        self.count_case(subject, case, 1)

@@ -1,13 +1,15 @@
 """The Dirichlet reputation system of Jøsang and Haller (2007), for graded outcomes."""
 
+from collections import OrderedDict
 from collections.abc import Container, Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
 
 from troth.models.base import Estimate, Model, ModelParameters
-from troth.models.beta import PRIOR_WEIGHT, bounded
+from troth.models.beta import CACHED, PRIOR_WEIGHT, bounded
 from troth.models.evidence import NOTHING, Evidence, Recommendation
 from troth.models.forgetting import Counts, Factor, Forgetting
 
@@ -23,7 +25,9 @@ def point_estimate(chances: Sequence[float]) -> float:
     return sum(grade * chance for grade, chance in enumerate(chances)) / (len(chances) - 1)
 
 
+@lru_cache(CACHED)
 def _split(value: float) -> Counts:
+    """All to the nearest grade."""
     return NOTHING.add(value, 1.0, 0.0).grades
 
 
@@ -36,6 +40,9 @@ class DirichletModel(Model):
     class State(Struct):
         faded: dict[str, Counts] = {}
 
+        def __post_init__(self) -> None:
+            self.faded = OrderedDict(self.faded)
+
     def __init__(self, parameters: Any = None, named: Container[str] = ()) -> None:
         super().__init__(parameters, named)
         self.forgetting = Forgetting(self.parameters.forgetting, attrgetter("grades"), _split)
@@ -43,7 +50,7 @@ class DirichletModel(Model):
     def estimate(self, subject: str, own: Evidence, heard: Sequence[Recommendation], now: float) -> Estimate:
         reports = [self.forgetting.of(word.evidence) for word in heard]
         reports.append(self.forgetting.own(self.state.faded, subject, own))
-        counts = [sum(grade) for grade in zip(*reports, strict=True)]
+        counts = list(map(sum, zip(*reports, strict=True)))
         return bounded(point_estimate(scores(counts)), sum(counts) + PRIOR_WEIGHT)
 
     def weights(

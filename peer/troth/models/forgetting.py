@@ -6,8 +6,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from troth.bounded import remember
+from troth.models.beta import CACHED
 from troth.models.evidence import Evidence
-from troth.models.scoring import keep_newest
 
 MAX_SUBJECTS = 100_000
 
@@ -22,8 +23,9 @@ def forget(counts: Sequence[float], factor: float, new: Sequence[float], weight:
     return tuple([factor * old + weight * share for old, share in zip(counts, new, strict=True)])
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(CACHED)
 def _from_summary(totals: Counts, count: int, recent: bytes, factor: float, split: Split) -> Counts:
+    """Start from the older outcomes, faded as if evenly mixed, and take the recent ones in order."""
     weight = sum(totals) / count
     shares = [split(byte / 255) for byte in recent]
     counts: Counts = (0.0,) * len(totals)
@@ -39,7 +41,8 @@ def _from_summary(totals: Counts, count: int, recent: bytes, factor: float, spli
 class Forgetting:
     """Faded counts: exact for outcomes seen one by one, and otherwise worked out from `Evidence`.
 
-    `memory` is part of a model's state. A factor of 1 leaves it empty.
+    `memory` is part of a model's state, and large enough to need an `OrderedDict`.
+    A factor of 1 leaves it empty.
     """
 
     def __init__(self, factor: float, totals: Callable[[Evidence], Counts], split: Split) -> None:
@@ -48,7 +51,6 @@ class Forgetting:
         self.split = split
 
     def of(self, evidence: Evidence) -> Counts:
-        """A summary orders only its recent outcomes, so the older ones are taken as evenly mixed."""
         totals = self.totals(evidence)
         if self.factor == 1 or not evidence.recent:
             return totals
@@ -62,4 +64,4 @@ class Forgetting:
     ) -> None:
         if self.factor < 1:
             counts = forget(self.own(memory, subject, own), self.factor, self.split(value), weight)
-            keep_newest(memory, subject, counts, MAX_SUBJECTS)
+            remember(memory, subject, counts, MAX_SUBJECTS)

@@ -3,6 +3,7 @@
 A subject either resembles a known one, in how it behaves and in what is said of it, or is novel.
 """
 
+import math
 from collections.abc import Container, Sequence
 from typing import Annotated, Any
 
@@ -11,44 +12,75 @@ from msgspec import Meta
 from numpy.typing import NDArray
 from scipy.special import betaln
 
+from troth.bounded import remember
 from troth.models.base import Estimate, ModelParameters
-from troth.models.beta import PRIOR_WEIGHT, bounded, strength_of
-from troth.models.cases import Case, CaseModel, report_of
+from troth.models.beta import bounded, strength_of
+from troth.models.cases import Case, CaseModel, Report, report_of
 from troth.models.evidence import Evidence, Recommendation
 
+MAX_ESTIMATES = 4_096
+
 Floats = NDArray[np.float64]
+Words = tuple[tuple[int, float, float], ...]
+"""Reports as numbers: a key for the witness, then good and bad."""
 
 
-def log_fit(known: Floats, counts: Floats) -> Floats:
-    """The log chance of (good, bad) counts, row by row, under the Beta that the known counts give."""
-    alpha, beta = known[..., 0] + 1, known[..., 1] + 1
-    fit: Floats = betaln(alpha + counts[..., 0], beta + counts[..., 1]) - betaln(alpha, beta)
-    return fit
-
-
-def resemblance(known: Floats, own: Floats, hearsay: Floats, concentration: float = 1.0) -> Floats:
-    """The chance that a subject is like each known one. The last row is the novel one, with no counts.
-
-    `hearsay` is each row's log chance of the reports, up to a constant.
-    """
-    logs = log_fit(known, own) + hearsay
-    logs[-1] += np.log(concentration)
-    chances: Floats = np.exp(logs - logs.max())
-    return chances / float(chances.sum())
-
-
-def predict(known: Floats, own: Floats, chances: Floats) -> Estimate:
-    """The Beta with the moments of the mixture of each row's posterior."""
-    strengths = known.sum(axis=1) + own.sum() + PRIOR_WEIGHT
-    means = (known[:, 0] + own[0] + 1) / strengths
-    trust = float(chances @ means)
-    spread = float(chances @ (means * (1 - means) / (strengths + 1) + (means - trust) ** 2))
-    return bounded(trust, strength_of(trust, spread))
-
-
-def _key(witness: str) -> float:
-    """A number for a name, exact as a float: arrays of numbers match far faster than names do."""
+def _key(witness: str) -> int:
+    """A number for a name, short enough to be exact as a float: arrays match numbers far faster."""
     return hash(witness) >> 11
+
+
+def _columns(case: Case) -> Floats:
+    """For each report on a case: its witness's key, its α and β, and their log Beta function."""
+    rows = [(_key(witness), good + 1, bad + 1, 0.0) for witness, (good, bad) in case.reports.items()]
+    columns = np.array(rows, dtype=np.float64).reshape(-1, 4).T
+    columns[3] = betaln(columns[1], columns[2])
+    return columns
+
+
+class Known:
+    """The known subjects as arrays, and last the novel one, with no counts. It never changes."""
+
+    def __init__(self, cases: dict[str, Case], columns: Sequence[Floats]) -> None:
+        self._subjects = list(cases)
+        self._alpha = np.array([case.good + 1 for case in cases.values()] + [1.0])
+        self._beta = np.array([case.bad + 1 for case in cases.values()] + [1.0])
+        self._log_beta = betaln(self._alpha, self._beta)
+        self._reports = np.concatenate(columns, axis=1) if columns else np.empty((4, 0))
+        self._case_of = np.repeat(np.arange(len(cases)), [len(case.reports) for case in cases.values()])
+
+    def resemblance(self, subject: str, own: Report, words: Words, concentration: float) -> Floats:
+        """The chance that a subject is like each known one, and last that it is novel."""
+        logs = betaln(self._alpha + own[0], self._beta + own[1]) - self._log_beta
+        if words and len(self._case_of):
+            logs += self._hearsay(words)
+        logs[-1] += math.log(concentration)
+        if subject in self._subjects:  # or own evidence would count twice
+            logs[self._subjects.index(subject)] = -math.inf
+        chances: Floats = np.exp(logs - logs.max())
+        return chances / float(chances.sum())
+
+    def predict(self, own: Report, chances: Floats) -> Estimate:
+        """The Beta with the moments of the mixture of each one's posterior."""
+        strengths = self._alpha + self._beta + sum(own)
+        means = (self._alpha + own[0]) / strengths
+        trust = float(chances @ means)
+        spread = float(chances @ (means * (1 - means) / (strengths + 1) + (means - trust) ** 2))
+        return bounded(trust, strength_of(trust, spread))
+
+    def _hearsay(self, words: Words) -> Floats:
+        """How much better each case explains the reports than a novel subject does, as a log ratio.
+
+        A witness that said nothing of a case explains no better and no worse, so only matches are summed.
+        """
+        keys, good, bad = np.array(sorted(words)).T
+        word_of = keys.searchsorted(self._reports[0])
+        matched = np.flatnonzero(keys.take(word_of, mode="clip") == self._reports[0])
+        word_of = word_of[matched]
+        _, alpha, beta, log_beta = self._reports.take(matched, axis=1)
+        if_alike = betaln(alpha + good[word_of], beta + bad[word_of]) - log_beta
+        if_novel = betaln(1 + good, 1 + bad)[word_of]
+        return np.bincount(self._case_of[matched], if_alike - if_novel, len(self._alpha)).astype(np.float64)
 
 
 class HabitModel(CaseModel):
@@ -60,29 +92,29 @@ class HabitModel(CaseModel):
 
     def __init__(self, parameters: Any = None, named: Container[str] = ()) -> None:
         super().__init__(parameters, named)
-        self._reports: dict[str, Floats] = {}
-        """Each case's reports, as rows of witness key, good and bad."""
+        self._columns: dict[str, Floats] = {}
+        self._known: Known | None = None
+        self._estimates: dict[tuple[str, Report, Words], Estimate] = {}
+        """By all that they depend on besides the cases, and dropped with `_known` when those change."""
 
-    def add_case(self, subject: str, case: Case) -> None:
-        rows = [(_key(witness), *report) for witness, report in case.reports.items()]
-        self._reports[subject] = np.array(rows, dtype=np.float64).reshape(-1, 3)
-
-    def remove_case(self, subject: str, case: Case) -> None:
-        del self._reports[subject]
+    def count_case(self, subject: str, case: Case, sign: int) -> None:
+        self._columns.pop(subject, None)
+        self._known = None
+        self._estimates.clear()
 
     def restore(self, snapshot: bytes) -> None:
         super().restore(snapshot)
-        self._reports.clear()
-        for subject, case in self.state.cases.items():
-            self.add_case(subject, case)
+        self._columns, self._known, self._estimates = {}, None, {}
 
     def estimate(self, subject: str, own: Evidence, heard: Sequence[Recommendation], now: float) -> Estimate:
-        cases = self.state.cases
-        others = [other for other in cases if other != subject]
-        known = np.array([(cases[other].good, cases[other].bad) for other in others] + [(0.0, 0.0)])
-        counts = np.array([own.good, own.bad])
-        chances = resemblance(known, counts, self._hearsay(others, heard), self.parameters.concentration)
-        return predict(known, counts, chances)
+        counts = own.good, own.bad
+        words = tuple([(_key(word.witness), *report_of(word.evidence)) for word in heard])
+        if (estimate := self._estimates.get((subject, counts, words))) is None:
+            known = self._known = self._known or self._gather()
+            chances = known.resemblance(subject, counts, words, self.parameters.concentration)
+            estimate = known.predict(counts, chances)
+            remember(self._estimates, (subject, counts, words), estimate, MAX_ESTIMATES)
+        return estimate
 
     def weights(
         self, subject: str, own: Evidence, heard: Sequence[Recommendation], now: float
@@ -95,19 +127,8 @@ class HabitModel(CaseModel):
         total = sum(sizes) or 1.0
         return [max(added, 0.0) * (size / total) for size in sizes]
 
-    def _hearsay(self, others: list[str], heard: Sequence[Recommendation]) -> Floats:
-        """How much better each case explains the reports than a novel subject does, as a log ratio.
-
-        A witness that said nothing of a case explains no better and no worse, so only matches are summed.
-        """
-        if not (others and heard):
-            return np.zeros(len(others) + 1)
-        words = np.array(sorted((_key(word.witness), *report_of(word.evidence)) for word in heard))
-        reports = [self._reports[other] for other in others]
-        past = np.concatenate(reports)
-        case_of = np.repeat(np.arange(len(others)), [len(rows) for rows in reports])
-        word_of = np.searchsorted(words[:, 0], past[:, 0]).clip(max=len(words) - 1)
-        matched = words[word_of, 0] == past[:, 0]
-        word_of = word_of[matched]
-        gains = log_fit(past[matched, 1:], words[word_of, 1:]) - log_fit(np.zeros(2), words[:, 1:])[word_of]
-        return np.bincount(case_of[matched], gains, len(others) + 1).astype(np.float64)
+    def _gather(self) -> Known:
+        cases = self.state.cases
+        for subject in cases.keys() - self._columns.keys():
+            self._columns[subject] = _columns(cases[subject])
+        return Known(cases, [self._columns[subject] for subject in cases])

@@ -8,16 +8,19 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from troth.bounded import remember
 from troth.models.base import Estimate, Model, ModelParameters
-from troth.models.beta import PRIOR_WEIGHT, bounded
+from troth.models.beta import CACHED, PRIOR_WEIGHT, bounded
 from troth.models.evidence import RECENT, Evidence, Recommendation
-from troth.models.scoring import keep_newest
 
 HISTORY = 128
 REFIT_EVERY = 64
 ROUNDS = 5
+"""A chain is fitted to the last HISTORY outcomes, in this many rounds: few, so that recording stays cheap."""
 QUALITIES = (0.9, 0.1)
+"""Of the good state and the bad one, before fitting."""
 RESTLESS = 0.4
+"""The stability of a chain that more often moves than stays."""
 MAX_SUBJECTS = 20_000
 
 Vector = tuple[float, ...]
@@ -119,7 +122,7 @@ def _values(history: bytes) -> list[float]:
     return [byte / 255 for byte in history]
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(CACHED)
 def _next_good(chain: Chain, history: bytes) -> float:
     return chain.predict(belief_after(chain, _values(history)))
 
@@ -189,12 +192,12 @@ class HmmModel(Model):
             track = self._track(history)
         else:
             track = Track(history, track.chain, belief_after(track.chain, [value], track.belief))
-        keep_newest(self.state.tracks, subject, track, MAX_SUBJECTS)
+        remember(self.state.tracks, subject, track, MAX_SUBJECTS)
 
     def restate(self, subject: str, own: Evidence) -> None:
         self.state.tracks.pop(subject, None)
         if own.count >= RECENT:
-            keep_newest(self.state.tracks, subject, self._track(own.recent), MAX_SUBJECTS)
+            remember(self.state.tracks, subject, self._track(own.recent), MAX_SUBJECTS)
 
     def _track(self, history: bytes) -> Track:
         values = _values(history)

@@ -7,28 +7,27 @@ from msgspec import Meta
 from scipy.optimize import brentq
 
 from troth.models.base import Estimate, ModelParameters
-from troth.models.beta import PRIOR_WEIGHT, bounded
+from troth.models.beta import EDGE, PRIOR_WEIGHT, bounded
 from troth.models.evidence import Evidence, Recommendation
 from troth.models.scoring import ScoringModel
-
-_EDGE = 1e-9
 
 
 def likeliest(reports: Sequence[tuple[float, float, float]]) -> float:
     """The quality that best explains reports of (good, bad, lying rate); one half if they say nothing."""
+    terms = [(good, bad, lying, 1 - 2 * lying) for good, bad, lying in reports if good or bad]
 
     def slope(quality: float) -> float:
         total = 0.0
-        for good, bad, lying in reports:
-            praise = lying + (1 - 2 * lying) * quality
-            total += (1 - 2 * lying) * (good / praise - bad / (1 - praise))
+        for good, bad, lying, candour in terms:
+            praise = lying + candour * quality
+            total += candour * (good / praise - bad / (1 - praise))
         # The factor moves no root, and tames the poles at 0 and 1 that would slow the search.
         return total * quality * (1 - quality)
 
     # The log-likelihood is concave, so the slopes at the ends say where its peak is.
-    rises, falls = slope(_EDGE) > 0, slope(1 - _EDGE) < 0
+    rises, falls = slope(EDGE) > 0, slope(1 - EDGE) < 0
     if rises and falls:
-        return float(brentq(slope, _EDGE, 1 - _EDGE, xtol=_EDGE, disp=False))
+        return float(brentq(slope, EDGE, 1 - EDGE, xtol=EDGE, disp=False))
     return 0.5 if rises == falls else float(rises)
 
 

@@ -1,26 +1,17 @@
 """What the models that keep a record of each witness share."""
 
 from collections.abc import Iterable, Sequence
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from msgspec import field
 
+from troth.bounded import remember
 from troth.models.base import Model
 from troth.models.evidence import Evidence, Recommendation
 
 MAX_WITNESSES = 10_000
 NAMED_RECORD = 8.0
 """A named witness starts as if it had been right this many times."""
-
-T = TypeVar("T")
-
-
-def keep_newest(table: dict[str, T], key: str, value: T, limit: int) -> None:
-    """Store a value, and past the limit drop the one stored longest ago. Snapshots keep this order."""
-    table.pop(key, None)
-    table[key] = value
-    if len(table) > limit:
-        del table[next(iter(table))]
 
 
 class WitnessRecords(Model.State):
@@ -43,7 +34,7 @@ class ScoringModel(Model):
     def record(self, witness: str) -> tuple[float, float]:
         """How often the witness was right and wrong."""
         right, wrong = self.state.witnesses.get(witness, (0.0, 0.0))
-        return right + NAMED_RECORD * (witness in self.named), wrong
+        return (right + NAMED_RECORD if witness in self.named else right), wrong
 
     def witnesses(self) -> Iterable[str]:
         return list(self.state.witnesses)
@@ -72,4 +63,4 @@ class ScoringModel(Model):
             # A record may have been dropped since the outcome that is now taken back.
             record[2 * pair] = max(record[2 * pair] + weight * share, 0.0)
             record[2 * pair + 1] = max(record[2 * pair + 1] + weight * (1 - share), 0.0)
-            keep_newest(records, word.witness, record, MAX_WITNESSES)
+            remember(records, word.witness, record, MAX_WITNESSES)

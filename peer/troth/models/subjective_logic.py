@@ -11,6 +11,9 @@ from troth.models.evidence import Evidence, Recommendation
 from troth.models.opinion import DISCOUNTINGS, FUSIONS, Opinion
 from troth.models.scoring import ScoringModel
 
+_LEAST_UNCERTAINTY = 1e-15
+"""Constraint fusion multiplies uncertainties, so over many sources they would underflow."""
+
 
 class SubjectiveLogicModel(ScoringModel):
     """Trust in a witness is the opinion that its record of being right and wrong gives."""
@@ -27,8 +30,8 @@ class SubjectiveLogicModel(ScoringModel):
         if own.count or not opinions:
             opinions.append(Opinion.from_evidence(own.good, own.bad, self.parameters.base_rate))
         fused = FUSIONS[self.parameters.fusion](opinions)
-        # Constraint fusion multiplies uncertainties, so over many sources they underflow.
-        return bounded(fused.trust, PRIOR_WEIGHT / max(fused.uncertainty, 1e-15), self.parameters.base_rate)
+        strength = PRIOR_WEIGHT / max(fused.uncertainty, _LEAST_UNCERTAINTY)
+        return bounded(fused.trust, strength, self.parameters.base_rate)
 
     def weights(
         self, subject: str, own: Evidence, heard: Sequence[Recommendation], now: float

@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from troth.models.base import Estimate, ModelParameters
-from troth.models.beta import below, confidence, mean, posterior, strength_of, variance
+from troth.models.beta import CACHED, below, confidence, mean, posterior, strength_of, variance
 from troth.models.evidence import Evidence, Recommendation
 from troth.models.scoring import ScoringModel
 
@@ -20,17 +20,19 @@ _FLAT_DEVIATION = math.sqrt(1 / 12)
 _NO_RECORD = (0.0,) * (2 * BINS)
 
 
+@lru_cache(CACHED)
 def bin_of(good: float, bad: float) -> int:
     """The bin of a report's mean. Bins include their upper edge, and dividing last keeps edges exact."""
     return min(math.ceil(BINS * (good + 1) / (good + bad + 2)), BINS) - 1
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(CACHED)
 def accuracy(index: int, good: float, bad: float) -> float:
     """ρ: the chance that subjects reported in this bin truly lie in it, given how they turned out."""
     return max(below(good + 1, bad + 1, (index + 1) / BINS) - below(good + 1, bad + 1, index / BINS), 0.0)
 
 
+@lru_cache(CACHED)
 def adjust(good: float, bad: float, rho: float) -> tuple[float, float]:
     """A report with its mean and deviation moved towards the flat prior's, the more so the lower ρ is."""
     centre = 0.5 + rho * (mean(good, bad) - 0.5)
@@ -79,10 +81,8 @@ class TravosModel(ScoringModel):
         return good, bad
 
     def _adjusted(self, own: Evidence, heard: Sequence[Recommendation]) -> list[tuple[float, float]]:
-        if (
-            heard
-            and confidence(own.good + 1, own.bad + 1, self.parameters.epsilon) > self.parameters.threshold
-        ):
+        epsilon, threshold = self.parameters.epsilon, self.parameters.threshold
+        if heard and confidence(own.good + 1, own.bad + 1, epsilon) > threshold:
             return [(0.0, 0.0)] * len(heard)
         reports = []
         for word in heard:

@@ -7,12 +7,12 @@ from typing import Annotated
 from msgspec import Meta
 
 from troth.models.base import Estimate, Model, ModelParameters
-from troth.models.beta import PRIOR_WEIGHT, bounded
+from troth.models.beta import CACHED, PRIOR_WEIGHT, bounded
 from troth.models.evidence import RECENT, Evidence, Recommendation
 from troth.models.opinion import VACUOUS, Opinion, TotalConflict, dempster
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(CACHED)
 def assignment(ratings: bytes, lower: float, upper: float) -> Opinion:
     """The shares of ratings (0 to 255) above the upper threshold, below the lower one, and between."""
     if not ratings:
