@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median
@@ -101,10 +100,9 @@ def traces(options):
             for place, row in enumerate(rows)
         ]
         judged = {f"o{number}" for number in range(TRACE_OBSERVERS)}
-        counts = Counter(row.observer for row in rows if row.observer in judged)
         truth = {at: row.quality for at, row in enumerate(rows) if row.observer in judged and row.quality}
         for model in ("default", *RIVALS):
-            trust, _ = predict_for(steps, model, counts, lambda done: None)
+            trust, _ = predict_for(steps, model, judged, lambda done: None)
             yield fmean(abs(trust[place] - quality) for place, quality in truth.items())
 
     for name, shape in (attack_traces.TUNING_SHAPES | attack_traces.HELD_OUT_SHAPES).items():

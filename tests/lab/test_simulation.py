@@ -32,7 +32,11 @@ class Constant(Baseline, Judges):
 
 
 def told_of_good_subjects(world, round_):
-    told = [liar.tell(world.subjects[subject], round_) for liar in world.liars for subject in world.good]
+    told = [
+        liar.story(round_).tell(world.subjects[subject], round_)
+        for liar in world.liars
+        for subject in world.good
+    ]
     return sum(each.good for each in told) / sum(each.count for each in told)
 
 
@@ -54,7 +58,9 @@ def test_every_attack_harms_a_model_that_believes_everyone(attack):
 def test_liars_send_only_evidence_that_a_peer_accepts(attack):
     world = build_world(attack, SMALL, 0)
     for round_ in (5, 39):
-        told = [liar.tell(subject, round_) for liar in world.liars for subject in world.subjects]
+        told = [
+            liar.story(round_).tell(subject, round_) for liar in world.liars for subject in world.subjects
+        ]
         assert all(each.plausible(round_ * SMALL.round_seconds) for each in told)
 
 
@@ -68,7 +74,7 @@ def test_camouflage_turns_and_whitewashers_change_names():
 def test_sybils_foretell_every_staged_outcome():
     world = build_world("sybil-staged", SMALL, 0)
     staged = [(round_, meeting) for round_, meetings in world.staged.items() for meeting in meetings]
-    told = [world.liars[0].tell(meeting.subject, round_) for round_, meeting in staged]
+    told = [world.liars[0].story(round_).tell(meeting.subject, round_) for round_, meeting in staged]
     assert [each.good / each.count for each in told] == [meeting.outcome for _, meeting in staged]
     assert {meeting.outcome for _, meeting in staged} == {0, 1}
 

@@ -1,8 +1,9 @@
 """`troth replay` and `troth simulate`: trying models without a running peer."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from troth.errors import InvalidInput
 from troth.values import parse_duration
 
 CORES = min(os.cpu_count() or 1, 8)
+"""No more, because each process of a replay holds the whole history."""
 SIMULATED_MODELS = ("default", "brs", "brs-filtered", "travos", "blade", "eigentrust", "storj", "lighthouse")
 
 Models = Annotated[
@@ -111,14 +113,11 @@ def simulate(
 
     size = Size(observers, subjects, rounds, parse_duration(pace, "--pace"))
     attacks = list(dict.fromkeys(map(attack_named, attack or ATTACKS)))
-    costs: list[float | None] = [*(ask_cost or [])] or [None]
-    wanted = [
-        (name, way)
-        for name in model or (["default"] if ask else SIMULATED_MODELS)
-        for way in ask or ["everyone"]
-    ]
-    if not model and not ask:
-        wanted.insert(0, ("default", "pomdp"))
+    costs: Sequence[float | None] = ask_cost or [None]
+    if model or ask:
+        wanted = list(product(model or ["default"], ask or ["everyone"]))
+    else:
+        wanted = [("default", "pomdp"), *product(SIMULATED_MODELS, ["everyone"])]
     contenders = list(
         dict.fromkeys(simulation.Contender.named(name, way, cost) for cost in costs for name, way in wanted)
     )

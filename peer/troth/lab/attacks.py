@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from troth.errors import InvalidInput
-from troth.lab.world import BAD_QUALITY, GOOD_QUALITY, Claim, Liar, Meeting, Size, Story, World
+from troth.lab.world import BAD_QUALITY, BAD_SHARE, GOOD_QUALITY, Claim, Liar, Meeting, Size, Story, World
 from troth.values import quoted
 
 MINORITY = 2 / 3
@@ -14,7 +14,10 @@ MAJORITY = 3.0
 TURN = 1 / 3
 """The share of the run that liars spend earning credit."""
 LIFETIME = 5
+"""Rounds between a whitewasher's identities."""
 INFLATION = 20
+STAGED_CLAIMS = 5
+"""How many outcomes each Sybil claims with a subject that it foretells."""
 
 
 def none(world: World) -> None:
@@ -84,8 +87,8 @@ def sybil_staged(world: World) -> None:
     script: list[Claim] = []
     for round_ in range(1, turn, 2):
         for observer in range(world.size.observers):
-            outcome = float(world.random.random() < 2 / 3)
-            script += [Claim(round_ - 1, len(world.subjects), outcome)] * 5
+            outcome = float(world.random.random() < 1 - BAD_SHARE)
+            script += [Claim(round_ - 1, len(world.subjects), outcome)] * STAGED_CLAIMS
             world.subjects.append(f"subject-{len(world.subjects)}")
             meeting = Meeting(observer, world.subjects[-1], outcome, outcome, scored=False)
             world.staged.setdefault(round_, []).append(meeting)

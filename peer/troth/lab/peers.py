@@ -14,6 +14,7 @@ from troth.values import DEFAULT_CONTEXT
 STRATEGIES = ("everyone", "pomdp", "confidence", "never")
 TRAVOS_CONFIDENCE = 0.95
 LIARS_CLAIM = 20.0
+"""How many outcomes a liar's referral claims."""
 
 
 def hear_all(
@@ -54,12 +55,12 @@ class Peers(Judges):
         # In order of name, so that a witness's place says nothing of its honesty.
         numbers = dict(sorted((name, number) for number, name in enumerate(self._witnesses.names)))
         gone = [name for name in self._numbers if name not in numbers]
-        new = [name for name in numbers if name not in self._numbers]
+        # Only the planner needs to know who could be asked.
+        new = [name for name in numbers if name not in self._numbers] if self._strategy == "pomdp" else []
         for own_name, engine in zip(self._witnesses.world.observers, self._engines, strict=True):
             for name in gone:
                 engine.remove_witness(name)
-            # Only the planner needs to know who could be asked.
-            for name in new if self._strategy == "pomdp" else ():
+            for name in new:
                 if name != own_name:
                     engine.add_witness(name)
         self._numbers = numbers
@@ -101,11 +102,9 @@ class Peers(Judges):
         return self._strategy == "everyone"
 
     def _ask_everyone(self, observer: int, subject: str, now: float) -> int:
-        answers = [
-            (name, evidence)
-            for name, number in self._numbers.items()
-            if number != observer and (evidence := self._witnesses.tell(number, subject)).count
-        ]
+        told = self._witnesses.all_tell(subject)
+        told[observer] = NOTHING
+        answers = [(name, told[number]) for name, number in self._numbers.items() if told[number].count]
         hear_all(self._engines[observer], subject, DEFAULT_CONTEXT, answers, now)
         # The planner does not pay again for answers that it still holds, so neither does its rival.
         if now < self._paid_until.get((observer, subject), now):

@@ -105,6 +105,7 @@ def write_predictions(path: str | Path, history: History, run: Replay) -> None:
     ]
     layout = history.entries[0].row.layout
     width = len(layout.header) if layout.has_header else max(len(e.row.cells) for e in history.entries)
+    # An input that is itself a file of predictions keeps its columns, under other names.
     taken = {name.casefold() for name in added}
     header = [f"input_{name}" if name.casefold() in taken else name for name in layout.header[:width]]
     rows = (

@@ -25,6 +25,8 @@ GRADED = "graded"
 DEFAULT_ATTACKS = ("none", "on-off", "betrayal")
 # Long enough for each observer to meet each subject 15 times, so that the planner's trials can pay off.
 _SIZE = Size(observers=6, subjects=20, rounds=300)
+_LIMIT_MARGIN = 0.05
+"""The planner alone gives many trials. A limit this far under a stranger's trust makes a harder rival."""
 
 
 class Earnings(Struct, frozen=True):
@@ -53,8 +55,7 @@ def compare(
     gain = game.responses[ALLOW].honest - game.responses[DENY].honest
     loss = game.attacked(DENY) - game.attacked(ALLOW)
     plain = Policy(gain=max(gain, 1e-9), loss=max(loss, 0))
-    # The planner alone gives many trials. A limit just under a stranger's trust makes a harder rival.
-    limit = max(0, min(plain.loss / (plain.gain + plain.loss), STARTING_RATE) - 0.05)
+    limit = max(0, min(plain.loss / (plain.gain + plain.loss), STARTING_RATE) - _LIMIT_MARGIN)
     contenders = {
         GRADED: graded,
         "allow or deny": plain,
@@ -80,15 +81,16 @@ def _play(world: World, game: Game, policy: Policy | None) -> tuple[float, dict[
     chances = {name: list(game.chances(name).values()) for name in game.responses}
     unharmed, random = game.attacked(DENY), Random(world.seed)
     earned, given = 0.0, dict.fromkeys(game.responses, 0)
-    for round_, meetings in enumerate(world.meetings()):
+    for round_, meetings in enumerate(world.meetings):
         now = round_ * world.size.round_seconds
         witnesses.begin_round(round_)
         peers.begin_round()
         for observer, subject, quality, honest, scored in meetings:
             worth = strategy.utilities(quality)
-            name = (
-                peers.respond(observer, subject, now) if policy else max(DENY, ALLOW, key=worth.__getitem__)
-            )
+            if policy:
+                name = peers.respond(observer, subject, now)
+            else:
+                name = ALLOW if worth[ALLOW] > worth[DENY] else DENY
             # Drawn for every meeting, so that all policies have the same luck.
             [option] = random.choices(list(game.responses[name].options.values()), chances[name])
             if policy and name != DENY and (honest or option.defender < unharmed):

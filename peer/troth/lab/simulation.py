@@ -95,8 +95,8 @@ def play(world: World, contender: Contender) -> Measures:
         else Peers(witnesses, policy, contender.ask)
     )
     error = utility = asks = 0.0
-    met, wrong = [0, 0], [0, 0]
-    for round_, meetings in enumerate(world.meetings()):
+    met, wrong = [0, 0], [0, 0]  # with bad subjects, and with good ones
+    for round_, meetings in enumerate(world.meetings):
         now = round_ * world.size.round_seconds
         witnesses.begin_round(round_)
         judges.begin_round()
@@ -110,8 +110,9 @@ def play(world: World, contender: Contender) -> Measures:
                 error += abs(verdict.trust - quality)
                 utility += worth * verdict.allow - policy.ask_cost * verdict.asks
                 asks += verdict.asks
-                met[worth > 0] += 1
-                wrong[worth > 0] += verdict.allow != (worth > 0)
+                good = worth > 0
+                met[good] += 1
+                wrong[good] += verdict.allow != good
     total = sum(met)
     bad_deals, good_refused = (mistakes / max(1, count) for mistakes, count in zip(wrong, met, strict=True))
     return Measures(
@@ -132,9 +133,8 @@ def simulate(
     attacks, seeds = list(dict.fromkeys(map(attack_named, attacks))), list(seeds)
     worlds = [(attack, seed) for attack in attacks for seed in seeds]
     runs = {}
-    for world, measures in zip(
-        worlds, spread(partial(_play_all, contenders, size), worlds, jobs), strict=True
-    ):
+    played = spread(partial(_play_all, contenders, size), worlds, jobs)
+    for world, measures in zip(worlds, played, strict=True):
         runs[world] = measures
         advance(1)
 

@@ -70,7 +70,7 @@ def describe_network(size: Size, seeds: range) -> str:
 def simulation_tables(results: Sequence[Result]) -> list[tuple[str, Table]]:
     """A table for each attack, and last for their mean if there are several."""
     grouped = _by_attack(results)
-    if len(grouped) == 2:
+    if len(grouped.keys() - {ALL_ATTACKS}) == 1:
         del grouped[ALL_ATTACKS]
     return [
         ("Mean over the attacks" if attack == ALL_ATTACKS else attack, _measures(rows))
@@ -112,13 +112,15 @@ def _by_attack(results: Sequence[Result]) -> dict[str, list[Result]]:
 
 def _labels(results: Sequence[Result]) -> list[str]:
     """Each contender's model, with the way and cost of asking where these tell contenders apart."""
-    several_costs = len({result.ask_cost for result in results}) > 1
-    return [
-        result.model
-        + (f", {result.ask}" if any(r.model == result.model and r.ask != result.ask for r in results) else "")
-        + (f", cost {result.ask_cost:g}" if several_costs else "")
-        for result in results
-    ]
+    labels = []
+    for result in results:
+        parts = [result.model]
+        if any(other.model == result.model and other.ask != result.ask for other in results):
+            parts.append(result.ask)
+        if any(other.ask_cost != result.ask_cost for other in results):
+            parts.append(f"cost {result.ask_cost:g}")
+        labels.append(", ".join(parts))
+    return labels
 
 
 def _measures(results: Sequence[Result]) -> Table:

@@ -7,6 +7,7 @@ Nothing here or in `attacks` knows of the engine: a liar only produces evidence,
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ BAD_SHARE = 1 / 3
 WARM_UP = 0.2
 """The share of rounds that is played but not scored."""
 MAX_CELLS = 20_000_000
+"""Of the table of qualities, which then takes 160 MB."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,15 @@ class Claim(NamedTuple):
 class Story:
     """What a liar can tell of each subject at each round: the sum of its claims from earlier rounds."""
 
-    def __init__(self, world: "World", claims: Iterable[Claim] = (), repeats: int = 1) -> None:
+    def __init__(self, world: "World", claims: Iterable[Claim], repeats: int = 1) -> None:
         self._told: dict[str, tuple[list[int], list[Evidence]]] = {}
+        """By subject, the round of each claim, and the sum before the first and after each."""
         self.claimed: dict[int, set[str]] = {}
+        """The subjects of each round's claims."""
         for claim in sorted(claims):
-            self.claimed.setdefault(claim.round, set()).add(world.subjects[claim.subject])
-            rounds, totals = self._told.setdefault(world.subjects[claim.subject], ([], [NOTHING]))
+            subject = world.subjects[claim.subject]
+            self.claimed.setdefault(claim.round, set()).add(subject)
+            rounds, totals = self._told.setdefault(subject, ([], [NOTHING]))
             total = totals[-1]
             for _ in range(repeats):
                 total = total.add(claim.outcome, 1.0, claim.round * world.size.round_seconds)
@@ -92,9 +97,6 @@ class Liar:
 
     def identity(self, round_: int) -> str:
         return self.name if self.lifetime is None else f"{self.name}.{round_ // self.lifetime}"
-
-    def tell(self, subject: str, round_: int) -> Evidence:
-        return self.story(round_).tell(subject, round_)
 
     def story(self, round_: int) -> Story:
         return self.cover if self.cover and round_ < self.turn else self.lie
@@ -142,8 +144,9 @@ class World:
         outcomes = self.random.random(self.size.rounds) < self.quality[rounds, 0, subjects]
         return list(map(Claim, rounds.tolist(), subjects.tolist(), outcomes.astype(float).tolist()))
 
+    @cached_property
     def meetings(self) -> list[list[Meeting]]:
-        """Each round's meetings."""
+        """Each round's meetings. Read it only once the attack has changed the world."""
         random = np.random.default_rng([self.seed, 1])
         observers = np.arange(self.size.observers)
         rounds = []
