@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from troth.home import drafted
+from troth.files.drafts import drafted
 
 _HEADER = struct.Struct("<8sQd")
 _FRAME = struct.Struct("<II")

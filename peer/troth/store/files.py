@@ -7,7 +7,8 @@ from pathlib import Path
 
 from troth.database import migrate, sqlite_engine, store_errors
 from troth.errors import InvalidInput, StoreError
-from troth.home import Home, drafted
+from troth.files.drafts import drafted
+from troth.home import Home
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 

@@ -19,6 +19,13 @@ from troth.store.tables import totals as totals_table
 ROWS_AT_ONCE = 2_000
 
 _STANDING_KINDS = [kind.__struct_config__.tag for kind in (Overridden, PriorSet, Blocked)]
+_DELETE_ALIKE = sa.delete(log).where(
+    log.c.value.is_(None),  # lets SQLite use the index of events that are not outcomes
+    log.c.subject == sa.bindparam("subject"),
+    log.c.context.is_(sa.bindparam("context")),
+    log.c.kind == sa.bindparam("kind"),
+    log.c.seq <= sa.bindparam("last"),
+)
 
 
 def due_through(store: Log, retention: Retention) -> int:
@@ -48,10 +55,8 @@ def fold(store: Log, through: int) -> list[Event]:
                 changed[key] = totals.Totals(first_id, totals.recount(so_far, [event]))
             elif row.kind in _STANDING_KINDS:
                 last = row.seq - 1 if _stands(event, store.clock.now()) else row.seq
-                alike = (
-                    (log.c.subject == row.subject) & log.c.context.is_(row.context) & (log.c.kind == row.kind)
-                )
-                connection.execute(sa.delete(log).where(alike, log.c.seq <= last))
+                alike = {"subject": row.subject, "context": row.context, "kind": row.kind, "last": last}
+                connection.execute(_DELETE_ALIKE, alike)
         totals.write(connection, changed)
         connection.execute(sa.delete(log).where(span, log.c.kind.not_in(_STANDING_KINDS)))
         connection.execute(sa.update(state).values(folded=through))

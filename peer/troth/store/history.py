@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from troth.store.log import Log
 from troth.store.rows import OUTCOME_KINDS
-from troth.store.tables import log
+from troth.store.tables import UNFOLDED_BLOCKS, log
 from troth.types import PastOutcome
 
 
@@ -12,8 +12,8 @@ def latest_outcomes(store: Log, subject: str, context: str, limit: int) -> list[
     c = log.c
     query = (
         sa.select(c.time, c.kind, c.value, c.weight, c.outcome_id, c.source, c.forgiven)
-        .where(c.subject == subject, c.context == context, c.kind.in_(OUTCOME_KINDS))
-        .order_by(c.seq.desc())
+        .where(UNFOLDED_BLOCKS, c.subject == subject, c.context == context, c.kind.in_(OUTCOME_KINDS))
+        .order_by(c.block.desc(), c.seq.desc())
         .limit(limit)
     )
     with store.reading() as connection:

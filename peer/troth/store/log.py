@@ -29,7 +29,7 @@ def _insert(rows: int) -> str:
     row = f"({','.join('?' * len(WRITTEN))})"
     return (
         f"INSERT INTO log ({','.join(column.name for column in WRITTEN)}) VALUES {','.join([row] * rows)} "
-        "ON CONFLICT (subject, context, outcome_id) DO NOTHING"
+        "ON CONFLICT (outcome_id, subject, context) DO NOTHING"
     )
 
 

@@ -2,6 +2,8 @@
 
 import sqlalchemy as sa
 
+BLOCK_BITS = 13
+
 metadata = sa.MetaData()
 
 log = sa.Table(
@@ -20,8 +22,12 @@ log = sa.Table(
     sa.Column("source", sa.Text),
     sa.Column("detail", sa.LargeBinary, doc="MessagePack: what an outcome scored, or another event whole."),
     sa.Column("forgiven", sa.Boolean, nullable=False, server_default=sa.false()),
-    # One index both finds a subject's history and refuses a repeated id.
-    sa.Index("log_by_subject", "subject", "context", "outcome_id", unique=True),
+    sa.Column("block", sa.Integer, sa.Computed(f"seq >> {BLOCK_BITS}", persisted=False)),
+    # A commit costs as many pages as it touches, and an index by subject alone would scatter its rows.
+    # So a subject is looked up in each block, and ids, which mostly count up, lead their index.
+    sa.Index("log_by_block", "block", "subject"),
+    sa.Index("log_by_id", "outcome_id", "subject", "context", unique=True),
+    sa.Index("other_events_by_subject", "subject", sqlite_where=sa.text("value IS NULL")),
 )
 
 totals = sa.Table(
@@ -42,3 +48,12 @@ state = sa.Table(
     sa.Column("now", sa.Double, nullable=False, doc="The peer's clock at the last commit."),
     sa.Column("time", sa.Double, nullable=False, doc="Unix time at that moment."),
 )
+
+_blocks = sa.select(state.c.folded.bitwise_rshift(BLOCK_BITS).label("block")).cte("blocks", recursive=True)
+_blocks = _blocks.union_all(
+    sa.select(_blocks.c.block + 1).where(
+        _blocks.c.block < sa.select(state.c.seq.bitwise_rshift(BLOCK_BITS)).scalar_subquery()
+    )
+)
+UNFOLDED_BLOCKS = log.c.block.in_(sa.select(_blocks.c.block))
+"""True of every outcome in the log. A query by subject needs it, or it reads them all."""

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from troth.engine.events import Observed
 from troth.models.evidence import FAST, NOTHING, RECENT, SLOW, Evidence
 from troth.store.rows import EVENT_COLUMNS, to_event
-from troth.store.tables import log, totals
+from troth.store.tables import UNFOLDED_BLOCKS, log, totals
 
 COUNTED = (log.c.kind == "rated") & ~log.c.forgiven
 
@@ -22,7 +22,9 @@ _DELETE = sa.delete(totals).where(
 )
 _REPLACE = sa.insert(totals).prefix_with("OR REPLACE")
 _TOTALS = sa.select(totals)
-_UNFOLDED = sa.select(*EVENT_COLUMNS, log.c.seq).where(COUNTED).order_by(log.c.seq)
+_UNFOLDED = (
+    sa.select(*EVENT_COLUMNS, log.c.seq).where(UNFOLDED_BLOCKS, COUNTED).order_by(log.c.block, log.c.seq)
+)
 
 Key = tuple[str, str]
 """A context and a subject."""

@@ -23,8 +23,11 @@ def upgrade() -> None:
         sa.Column("source", sa.Text),
         sa.Column("detail", sa.LargeBinary),
         sa.Column("forgiven", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("block", sa.Integer, sa.Computed("seq >> 13", persisted=False)),
     )
-    op.create_index("log_by_subject", "log", ["subject", "context", "outcome_id"], unique=True)
+    op.create_index("log_by_block", "log", ["block", "subject"])
+    op.create_index("log_by_id", "log", ["outcome_id", "subject", "context"], unique=True)
+    op.create_index("other_events_by_subject", "log", ["subject"], sqlite_where=sa.text("value IS NULL"))
     op.create_table(
         "totals",
         sa.Column("context", sa.Text, primary_key=True),
