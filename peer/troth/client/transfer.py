@@ -1,11 +1,13 @@
 """Moving own evidence between a table and a running peer."""
 
 import hashlib
-from collections import Counter
+import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -13,39 +15,33 @@ from troth.client.batches import batches, summed
 from troth.client.blocking import Client
 from troth.errors import InvalidInput
 from troth.files.history import Entry, read_history
-from troth.types import FoldedOutcomes, Outcome, Recorded
+from troth.types import Exported, FoldedOutcomes, Outcome, Recorded, read_time
 from troth.values import DEFAULT_CONTEXT, quoted
 
 COLUMNS = ("subject", "outcome", "time", "context", "weight", "id", "source", "totals")
 
+T = TypeVar("T")
+
 
 def exported_rows(peer: Client) -> Iterator[tuple[object, ...]]:
     """Rows under COLUMNS. The first page is fetched at once, so that a failure comes before any output."""
-    first = peer.export()
+    return chain.from_iterable(map(_rows, _one_ahead(_pages(peer, peer.export()))))
 
-    def rows() -> Iterator[tuple[object, ...]]:
-        page = first
-        while True:
-            for folded in page.totals:
-                _, good, bad, *_ = msgspec.json.decode(folded.totals)
-                yield (
-                    folded.subject,
-                    good / (good + bad),
-                    None,
-                    folded.context,
-                    None,
-                    folded.id,
-                    None,
-                    folded.totals,
-                )
-            for o in page.outcomes:
-                moment = datetime.fromtimestamp(o.unix_time() or 0, UTC).isoformat(timespec="microseconds")
-                yield o.subject, o.outcome, moment, o.context, o.weight, o.id, o.source, None
-            if page.next is None:
-                return
-            page = peer.export(page.next)
 
-    return rows()
+def _pages(peer: Client, page: Exported) -> Iterator[Exported]:
+    yield page
+    while page.next is not None:
+        page = peer.export(page.next)
+        yield page
+
+
+def _rows(page: Exported) -> Iterator[tuple[object, ...]]:
+    for folded in page.totals:
+        _, good, bad, *_ = msgspec.json.decode(folded.totals)
+        yield folded.subject, good / (good + bad), None, folded.context, None, folded.id, None, folded.totals
+    for o in page.outcomes:
+        moment = datetime.fromtimestamp(read_time(o.time or 0), UTC).isoformat(timespec="microseconds")
+        yield o.subject, o.outcome, moment, o.context, o.weight, o.id, o.source, None
 
 
 def import_history(
@@ -61,30 +57,35 @@ def import_history(
     entries = _of_one_observer(history.entries, observer)
     for entry in entries:
         entry.context = entry.context if entry.row.get("context") else context
-    totals, outcomes = [], []
-    for entry, outcome_id in zip(entries, _ids(entries), strict=True):
-        with entry.row as row:
-            if row.get("totals"):
-                totals.append(FoldedOutcomes(entry.subject, entry.context, outcome_id, row.get("totals")))
-            else:
-                source = entry.source or "import"
-                outcomes.append(
-                    Outcome(
-                        entry.subject,
-                        entry.outcome,
-                        entry.context,
-                        entry.weight,
-                        outcome_id,
-                        entry.time,
-                        source,
-                    )
-                )
-    outcomes.sort(key=lambda outcome: float("inf") if outcome.time is None else outcome.time)
+    entries.sort(key=lambda entry: math.inf if entry.time is None else entry.time)
+    folded = [entry for entry in entries if entry.row.get("totals")]
+    single = [entry for entry in entries if not entry.row.get("totals")] if folded else entries
+    _refuse_early(peer, entries)
 
-    for name in {entry.context for entry in entries}:
-        peer.history("anyone", name, limit=1)  # raises for a context that the peer would refuse halfway
-    answers = chain(map(peer.import_totals, batches(totals)), map(peer.record_many, batches(outcomes)))
+    totals = (
+        FoldedOutcomes(entry.subject, entry.context, outcome_id, entry.row.get("totals"))
+        for entry, outcome_id in zip(folded, _ids(folded), strict=True)
+    )
+    outcomes = map(_outcome, single, _ids(single))
+    answers = chain(
+        map(peer.import_totals, batches(totals)), map(peer.record_many, _one_ahead(batches(outcomes)))
+    )
     return summed(answers), history.reading
+
+
+def _outcome(entry: Entry, outcome_id: str | None = None) -> Outcome:
+    source = entry.source or "import"
+    return Outcome(entry.subject, entry.outcome, entry.context, entry.weight, outcome_id, entry.time, source)
+
+
+def _refuse_early(peer: Client, by_time: Sequence[Entry]) -> None:
+    """Raise now for what reading lets through and would be refused halfway: a time or a context."""
+    dated = [entry for entry in by_time if entry.time is not None]
+    for extreme in dated[:1] + dated[-1:]:
+        with extreme.row:
+            _outcome(extreme)
+    for context in {entry.context for entry in by_time}:
+        peer.history("anyone", context, limit=1)
 
 
 def _of_one_observer(entries: list[Entry], observer: str | None) -> list[Entry]:
@@ -104,10 +105,28 @@ def _ids(entries: Sequence[Entry]) -> Iterator[str]:
 
     Without a time that is too little, since the next file may truly say it again, so the whole file counts.
     """
-    said = [msgspec.msgpack.encode((e.subject, e.context, e.outcome, e.weight, e.time)) for e in entries]
-    whole_file = hashlib.blake2b(b"".join(sorted(said))).digest()
-    seen = Counter[bytes]()
-    for entry, content in zip(entries, said, strict=True):
-        seen[content] += 1
-        known_by = b"%b%d%b" % (content, seen[content], whole_file if entry.time is None else b"")
-        yield entry.id or hashlib.blake2b(known_by, digest_size=10).hexdigest()
+    whole_file = b""
+    if any(entry.time is None and not entry.id for entry in entries):
+        whole_file = hashlib.blake2b(b"".join(sorted(map(_said, entries)))).digest()
+    seen: dict[bytes, int] = {}
+    for entry in entries:
+        if entry.id:
+            yield entry.id
+            continue
+        said = _said(entry)
+        repeat = seen[said] = seen.get(said, 0) + 1
+        known_by = b"%b%d%b" % (said, repeat, whole_file if entry.time is None else b"")
+        yield hashlib.blake2b(known_by, digest_size=10).hexdigest()
+
+
+def _said(entry: Entry) -> bytes:
+    return msgspec.msgpack.encode((entry.subject, entry.context, entry.outcome, entry.weight, entry.time))
+
+
+def _one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The items, each made while the one before is in use, so that the peer and this process both work."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

@@ -7,6 +7,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from troth.bounded import remember
 from troth.core.alarm import Alarm
 from troth.engine.engine import Engine
 from troth.types import Decision, Events, Notice
@@ -63,9 +64,7 @@ class Monitor:
             self.alarm.saw_recovery(context, subject)
             self._announce("allowed", decision.reason, decision)
             return
-        self.denied[key] = None
-        if len(self.denied) > MAX_DENIALS_TRACKED:
-            self.denied.popitem(last=False)
+        remember(self.denied, key, None, MAX_DENIALS_TRACKED)
         self._announce(
             "would_deny" if engine.policies.of(context).shadow else "denied", decision.reason, decision
         )

@@ -19,18 +19,17 @@ class Recording(Operating):
     async def record(self, request: t.RecordRequest) -> t.Recorded:
         outcomes = request.outcomes
         subjects = [self._subject(outcome.subject) for outcome in outcomes]
-        self._admit(outcome.context for outcome in outcomes)
+        self._admit({outcome.context for outcome in outcomes})
         entries = []
         with self.lock:
             now, unix_now = self.now(), time.time()
+            _, words_held = self.engine.size()
             for subject, outcome in zip(subjects, outcomes, strict=True):
                 kind, value = t.read_outcome(outcome.outcome)
-                at, happened = now, outcome.unix_time()
-                if happened is None or happened >= unix_now:
-                    happened = unix_now
-                else:
-                    at = min(now, self.journal.log.clock.at(happened))
-                heard = self._scoring(subject, outcome.context, now) if kind == "rated" else ()
+                at, happened = now, unix_now
+                if outcome.time is not None and (dated := t.read_time(outcome.time)) < unix_now:
+                    at, happened = min(now, self.journal.log.clock.at(dated)), dated
+                heard = self._scoring(subject, outcome.context, now) if words_held and kind == "rated" else ()
                 event = Observed(at, outcome.context, subject, value, float(outcome.weight), kind, heard)
                 entries.append(Entry(event, happened, outcome.id, outcome.source))
         recorded = await self.journal.append(entries)

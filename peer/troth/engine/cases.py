@@ -39,7 +39,7 @@ def open_case(memory: Memory, exchange: Exchange, subject: str, name: str, now: 
     if context.priors and (prior := context.priors.get(subject)) is not None:
         judgement = judgement.rebased(prior)
     limit, policy = None, context.policy
-    if policy.min_trust or policy.max_uncertainty < 1:
+    if policy.min_trust or policy.max_uncertainty < 1.0:
         if policy.min_trust and not own.bad:
             judgement = judgement.steadied()
         limit = verdicts.broken_limit(context, judgement)
@@ -100,7 +100,7 @@ def decision(case: Case, asked: int, counted: bool = True) -> Decision:
         context.name,
         allow,
         trust,
-        2 / strength,
+        2.0 / strength,
         confidence(alpha, strength - alpha),
         rule,
         reason + case.note,

@@ -4,6 +4,7 @@ from collections import OrderedDict
 
 from msgspec import Struct
 
+from troth.bounded import remember
 from troth.models.evidence import LAPSE_SPELL, Evidence
 
 FIRST_WAIT = 2 * LAPSE_SPELL
@@ -53,7 +54,8 @@ class Trials:
         self._contradictions = self._spot_checks = 0
 
     def saw(self, subject: str, value: float) -> None:
-        if (trial := self.waiting.get(subject)) and trial.spot:
+        """Take the outcome of a subject that is waiting."""
+        if (trial := self.waiting[subject]).spot:
             trial.spot = False
             self._spot_checks = min(self._spot_checks + 2, _MOST_SPOT_CHECKS) if value > 0.5 else 0
 
@@ -83,7 +85,7 @@ class Trials:
             trial.refusals += 1
             self._contradictions = 0 if spot else self._contradictions + contradicts
             self._spot_checks = max(self._spot_checks - spot, 0)
-            self.waiting[subject] = Trial(now, trial.given + 1, spot=spot) if due or spot else trial
-            if len(self.waiting) > _TRIALS_KEPT:
-                self.waiting.popitem(last=False)
+            if due or spot:
+                trial = Trial(now, trial.given + 1, spot=spot)
+            remember(self.waiting, subject, trial, _TRIALS_KEPT)
         return due or spot

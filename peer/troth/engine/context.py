@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Container
 from typing import Any
 
+from troth.bounded import remember
 from troth.engine.asking import Shortlist, Tally
 from troth.engine.chances import Trials
 from troth.engine.events import Observed, PriorSet, Restated
@@ -61,22 +62,24 @@ class Context:
         """A witness not yet asked is taken to be like the rest, unless the operator named it."""
         return self.tallies.get(witness) or (Tally() if witness in self.model.named else self.typical)
 
-    def observe(self, event: Observed) -> int:
-        """Returns by how many the records grew, as `restate` does."""
+    def observe(self, event: Observed) -> bool:
+        """Returns whether the subject's record is new."""
         subject, at = event.subject, event.at
         if event.kind == "rated":
             own = self.records.take(subject)
             self.records.put(subject, own.add(event.value, event.weight, at))
             self.model.observe(subject, event.value, event.weight, own, event.heard, at)
-            self.trials.saw(subject, event.value)
+            if subject in self.trials.waiting:
+                self.trials.saw(subject, event.value)
             if subject in self.outages:
                 self._note_outage(subject, (1 - self.availability(subject, at)) / 2, at)
             return not own.count
         if event.kind == "unreachable":
             self._note_outage(subject, 1 - self.availability(subject, at) * (1 - _OUTAGE_STEP), at)
-        return 0
+        return False
 
     def restate(self, event: Restated) -> int:
+        """Returns by how many the records grew."""
         subject = event.subject
         before = self.records.take(subject)
         self.records.put(subject, event.evidence)
@@ -89,14 +92,14 @@ class Context:
         self.model.restate(subject, event.evidence)
         if event.drop_hearsay:
             self.trials.waiting.pop(subject, None)
-            _note(self.pardons, subject, event.at, _NOTES_KEPT)
+            remember(self.pardons, subject, event.at, _NOTES_KEPT)
         return bool(event.evidence.count) - bool(before.count)
 
     def set_prior(self, event: PriorSet) -> None:
         if event.base_rate is None:
             self.priors.pop(event.subject, None)
         else:
-            _note(self.priors, event.subject, event.base_rate, self._cap)
+            remember(self.priors, event.subject, event.base_rate, self._cap)
 
     def availability(self, subject: str, now: float) -> float:
         if (outage := self.outages.get(subject)) is None:
@@ -107,11 +110,4 @@ class Context:
     def _note_outage(self, subject: str, depth: float, at: float) -> None:
         _, before = self.outages.pop(subject, (0.0, at))
         if depth > 0.001:
-            _note(self.outages, subject, (depth, max(at, before)), _NOTES_KEPT)
-
-
-def _note(table: OrderedDict[str, Any], subject: str, value: object, cap: int) -> None:
-    table[subject] = value
-    table.move_to_end(subject)
-    if len(table) > cap:
-        table.popitem(last=False)
+            remember(self.outages, subject, (depth, max(at, before)), _NOTES_KEPT)

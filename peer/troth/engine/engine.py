@@ -13,7 +13,7 @@ from troth.engine import cases, choosing
 from troth.engine.addresses import is_local
 from troth.engine.asking import Tally
 from troth.engine.cases import Case, decision, open_case, questions
-from troth.engine.events import Blocked, Event, Observed, Overridden, Referred, Restated
+from troth.engine.events import Blocked, Event, Observed, Overridden, PriorSet, Referred, Restated
 from troth.engine.exchange import Ask, Exchange, Question
 from troth.engine.memory import Memory
 from troth.engine.policy import Limits, Policies
@@ -66,18 +66,26 @@ class Engine:
         return self._exchange.scoring(self._memory.context(context), subject, now)
 
     def apply(self, event: Event) -> None:
-        if isinstance(event, Overridden):
-            self._memory.overrides.apply(event)
+        memory = self._memory
+        if isinstance(event, Observed):
+            memory.observe(event)
+            if event.heard and event.kind == "rated":
+                self._exchange.scored(event.context, event.subject, event.heard)
+        elif isinstance(event, Restated):
+            memory.restate(event)
+            if event.drop_hearsay:
+                self._exchange.held.drop(event.context, event.subject)
+        elif isinstance(event, PriorSet):
+            memory.keep(event.context).set_prior(event)
+        elif isinstance(event, Overridden):
+            memory.overrides.apply(event)
         elif isinstance(event, Blocked):
             self._roster.block(event.witness, event.blocked)
-            for context in self._memory.contexts.values() if event.blocked else ():
-                context.model.disown(event.witness)
-        elif not (isinstance(event, Referred) and event.referrer in self._roster.blocked):
-            self._memory.apply(event)
-            if isinstance(event, Observed) and event.heard and event.kind == "rated":
-                self._exchange.scored(event.context, event.subject, event.heard)
-            elif isinstance(event, Restated) and event.drop_hearsay:
-                self._exchange.held.drop(event.context, event.subject)
+            if event.blocked:
+                for context in memory.contexts.values():
+                    context.model.disown(event.witness)
+        elif event.referrer not in self._roster.blocked:
+            memory.keep(event.context).model.refer(event.referrer, event.subject, event.evidence)
 
     def snapshot(self) -> Iterator[bytes]:
         """A consistent copy as of this call. The iterator may be drained on another thread."""

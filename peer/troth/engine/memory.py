@@ -6,7 +6,7 @@ from msgspec import DecodeError
 
 from troth.engine import checkpoint
 from troth.engine.context import Context
-from troth.engine.events import Observed, PriorSet, Referred, Restated
+from troth.engine.events import Observed, Restated
 from troth.engine.overrides import Overrides
 from troth.engine.policy import Limits, Policies
 from troth.engine.records import POOR, Denials, tier_to_evict
@@ -57,18 +57,22 @@ class Memory:
                 f"context {quoted(name)} is one too many: the limit is {self._limits.contexts} contexts"
             )
 
-    def apply(self, event: Observed | Restated | PriorSet | Referred) -> None:
-        context = self.contexts.get(event.context) or self._keep(event.context)
-        if isinstance(event, Observed):
-            self.subjects += context.observe(event)
-        elif isinstance(event, Restated):
-            self.subjects += context.restate(event)
-        elif isinstance(event, Referred):
-            context.model.refer(event.referrer, event.subject, event.evidence)
-        else:
-            context.set_prior(event)
-        if self.subjects > self._limits.subjects:
-            self._evict(event.at)
+    def keep(self, name: str) -> Context:
+        """A context that the log has something about."""
+        if (context := self.contexts.get(name)) is None:
+            policy = self.policies.of_stored(name)
+            context = self.visited.pop(name, None) or Context(
+                name, policy, self._named, self._limits.subjects
+            )
+            self.contexts[name] = context
+        return context
+
+    def observe(self, event: Observed) -> None:
+        if self.keep(event.context).observe(event):
+            self._grow(1, event.at)
+
+    def restate(self, event: Restated) -> None:
+        self._grow(self.keep(event.context).restate(event), event.at)
 
     def snapshot(self, blocked: Iterable[str]) -> Iterator[bytes]:
         header = checkpoint.Header(
@@ -92,7 +96,7 @@ class Memory:
                     table.update(zip(part.subjects, part.values, strict=True))
                 elif self._fits(part):
                     for name, (_, state) in part.models.items():
-                        self._keep(name).model.restore(state)
+                        self.keep(name).model.restore(state)
                     for override in part.overrides:
                         self.overrides.apply(override)
                     self.denials.generations, blocked = part.denials, part.blocked
@@ -111,10 +115,10 @@ class Memory:
             and all(spec == self.policies.of_stored(name).model for name, (spec, _) in header.models.items())
         )
 
-    def _keep(self, name: str) -> Context:
-        context, policy = self.visited.pop(name, None), self.policies.of_stored(name)
-        self.contexts[name] = context or Context(name, policy, self._named, self._limits.subjects)
-        return self.contexts[name]
+    def _grow(self, subjects: int, now: float) -> None:
+        self.subjects += subjects
+        if self.subjects > self._limits.subjects:
+            self._evict(now)
 
     def _evict(self, now: float) -> None:
         cap = self._limits.subjects

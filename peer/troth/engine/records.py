@@ -46,11 +46,9 @@ class Records:
 
     def put(self, subject: str, evidence: Evidence) -> None:
         """Add a row for a subject that has none."""
-        if evidence.count:
-            established = evidence.count >= ESTABLISHED_OUTCOMES
-            self.tiers[POOR if evidence.poor() else ESTABLISHED if established else NEUTRAL][subject] = _pack(
-                evidence
-            )
+        if count := evidence.count:
+            tier = POOR if evidence.poor() else ESTABLISHED if count >= ESTABLISHED_OUTCOMES else NEUTRAL
+            self.tiers[tier][subject] = _pack(evidence)
 
     def subjects(self) -> list[str]:
         return [*self.tiers[ESTABLISHED], *self.tiers[POOR], *self.tiers[NEUTRAL]]

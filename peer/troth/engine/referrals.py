@@ -6,6 +6,7 @@ from itertools import islice
 
 from msgspec import Struct
 
+from troth.bounded import remember
 from troth.engine.asking import LEARNING_WORTH, PER_ROUND, WARNING_WORTH, Shortlist
 from troth.engine.policy import Policy
 from troth.models.base import Model
@@ -42,10 +43,9 @@ class Inquiries:
         """Whom to ask about whom, beside the witnesses in `asking`."""
         pairs = list(islice(self._due(shortlist, model, policy, asking, now), min(most, PER_ROUND)))
         for pair in pairs:
-            wait = self._asked.pop(pair, Inquiry()).wait if pair[0] in model.named else LONGEST_WAIT
-            self._asked[pair] = Inquiry(now + wait, min(2 * wait, LONGEST_WAIT), open=True)
-            if len(self._asked) > _INQUIRIES_KEPT:
-                del self._asked[next(iter(self._asked))]
+            wait = self._asked.get(pair, Inquiry()).wait if pair[0] in model.named else LONGEST_WAIT
+            inquiry = Inquiry(now + wait, min(2 * wait, LONGEST_WAIT), open=True)
+            remember(self._asked, pair, inquiry, _INQUIRIES_KEPT)
         return pairs
 
     def close(self, referrer: str, witness: str) -> bool:

@@ -84,7 +84,7 @@ class Evidence(Struct, frozen=True, array_like=True, gc=False):
             slow_good, slow_bad = fast_good, fast_bad
 
         lapses = self.lapses
-        poor = value < 1 and _poor(fast_good, fast_bad, slow_good, slow_bad)
+        poor = value < 1.0 and _poor(fast_good, fast_bad, slow_good, slow_bad)
         # A run of middling grades can ruin a record although none of them is bad by itself.
         if value <= 0.5 or (poor and value < 0.8):
             last_bad = max(last_bad, at)
@@ -97,7 +97,7 @@ class Evidence(Struct, frozen=True, array_like=True, gc=False):
         return Evidence(
             self.count + 1,
             self.good + weight * value,
-            self.bad + weight * (1 - value),
+            self.bad + weight * (1.0 - value),
             tuple(grades),
             recent[-RECENT:],
             last,
@@ -156,23 +156,23 @@ def _fade(
 ) -> tuple[float, float]:
     """Faded sums after an outcome that counts as `weight` outcomes in a row, with `later` ones after it."""
     left = kept**weight
-    added = (1 - left) / (1 - kept)
+    added = (1.0 - left) / (1.0 - kept)
     if later:
         total = good + bad
         added *= kept**later
-        left = min(1.0, (total * left + (1 - left) / (1 - kept) - added) / total) if total else 1.0
-    return good * left + added * value, bad * left + added * (1 - value)
+        left = min(1.0, (total * left + (1.0 - left) / (1.0 - kept) - added) / total) if total else 1.0
+    return good * left + added * value, bad * left + added * (1.0 - value)
 
 
 def shift(fast_good: float, fast_bad: float, slow_good: float, slow_bad: float) -> float:
     """How far recent quality lies from older quality; 0 unless there is enough of both."""
     fast = fast_good + fast_bad
     older = slow_good + slow_bad - fast
-    return abs((slow_good - fast_good) / older - fast_good / fast) if older > 2 and fast > 1 else 0.0
+    return abs((slow_good - fast_good) / older - fast_good / fast) if older > 2.0 and fast > 1.0 else 0.0
 
 
 def _poor(fast_good: float, fast_bad: float, slow_good: float, slow_bad: float) -> bool:
-    return slow_bad >= 1.8 + (slow_good + slow_bad) / 4 or fast_bad >= 2 + fast_good
+    return slow_bad >= 1.8 + (slow_good + slow_bad) / 4.0 or fast_bad >= 2.0 + fast_good
 
 
 NOTHING = Evidence()

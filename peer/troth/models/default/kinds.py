@@ -8,6 +8,8 @@ from math import exp, log
 from msgspec import Struct, field
 from scipy.special.cython_special import betaln  # type: ignore[import-untyped,unused-ignore]
 
+from troth.models.default.ranges import within
+
 _STARTING_SUBJECTS = 3.0
 _SUBJECTS_KEPT = 50.0
 _RAREST_KIND = 0.03
@@ -24,18 +26,20 @@ class Kind(Struct, array_like=True, gc=False):
     subjects: float = _STARTING_SUBJECTS
 
     def shape(self) -> tuple[float, float]:
-        strength = min(max(self.mean * (1 - self.mean) / self.variance - 1, 1.0), 60.0)
-        return self.mean * strength, (1 - self.mean) * strength
+        strength = within(self.mean * (1.0 - self.mean) / self.variance - 1.0, 1.0, 60.0)
+        return self.mean * strength, (1.0 - self.mean) * strength
 
-    def learn(self, chance: float, good: float, bad: float) -> None:
-        """One step of expectation-maximisation, from a subject that is of this kind with this chance."""
-        alpha, beta = self.shape()
-        strength = alpha + beta + good + bad
-        quality = (alpha + good) / strength
-        self.subjects = min(self.subjects + chance, _SUBJECTS_KEPT)
+    def learn(self, chance: float, alpha: float, beta: float) -> None:
+        """One step of expectation-maximisation.
+
+        It is from a subject that is of this kind with this chance, and then has quality Beta(alpha, beta).
+        """
+        strength = alpha + beta
+        quality = alpha / strength
+        self.subjects = within(self.subjects + chance, 0.0, _SUBJECTS_KEPT)
         step, gap = chance / self.subjects, quality - self.mean
         self.mean += step * gap
-        spread = (1 - step) * gap * gap + quality * (1 - quality) / (strength + 1)
+        spread = (1.0 - step) * gap * gap + quality * (1.0 - quality) / (strength + 1.0)
         self.variance += step * (spread - self.variance)
 
 
@@ -54,10 +58,10 @@ class Kinds(Struct, array_like=True):
     def learn(self, prior: "Prior", own: tuple[float, float], heard: tuple[float, float]) -> None:
         _, chance = prior.update(own[0] + heard[0], own[1] + heard[1])
         good, bad = own[0] + _HEARSAY_TEACHES * heard[0], own[1] + _HEARSAY_TEACHES * heard[1]
-        self.fair.learn(chance, good, bad)
-        self.poor.learn(1 - chance, good, bad)
-        self.fair.mean = min(max(self.fair.mean, 0.6), 0.995)
-        self.poor.mean = min(max(self.poor.mean, 0.02), 0.5)
+        self.fair.learn(chance, prior.fair_good + good, prior.fair_bad + bad)
+        self.poor.learn(1.0 - chance, prior.poor_good + good, prior.poor_bad + bad)
+        self.fair.mean = within(self.fair.mean, 0.6, 0.995)
+        self.poor.mean = within(self.poor.mean, 0.02, 0.5)
 
     def retract(self) -> None:
         """What one subject taught is not kept, so each that is forgiven moves both kinds back a little."""
@@ -69,19 +73,20 @@ class Kinds(Struct, array_like=True):
 class Prior:
     """The two kinds, mixed in the proportion that gives the base rate."""
 
-    __slots__ = ("_fair", "_log_odds", "_poor", "mean")
+    __slots__ = ("_log_odds", "fair_bad", "fair_good", "mean", "poor_bad", "poor_good")
 
     def __init__(self, kinds: Kinds, base_rate: float) -> None:
         fair, poor = kinds.fair.mean, kinds.poor.mean
-        share = min(max((base_rate - poor) / (fair - poor), _RAREST_KIND), 1 - _RAREST_KIND)
+        share = within((base_rate - poor) / (fair - poor), _RAREST_KIND, 1.0 - _RAREST_KIND)
         self.mean = poor + share * (fair - poor)
-        self._fair, self._poor = kinds.fair.shape(), kinds.poor.shape()
-        self._log_odds = log(share / (1 - share)) - betaln(*self._fair) + betaln(*self._poor)
+        self.fair_good, self.fair_bad = fair_shape = kinds.fair.shape()
+        self.poor_good, self.poor_bad = poor_shape = kinds.poor.shape()
+        self._log_odds = log(share / (1.0 - share)) - betaln(*fair_shape) + betaln(*poor_shape)
 
     def update(self, good: float, bad: float) -> tuple[float, float]:
         """On this evidence, the chance that the next outcome is good, and that the subject is fair."""
-        (a, b), (c, d) = self._fair, self._poor
-        a, b, c, d = a + good, b + bad, c + good, d + bad
+        a, b = self.fair_good + good, self.fair_bad + bad
+        c, d = self.poor_good + good, self.poor_bad + bad
         against = betaln(c, d) - betaln(a, b) - self._log_odds
-        fair = 1 / (1 + exp(against)) if against < 100 else 0.0
-        return fair * a / (a + b) + (1 - fair) * c / (c + d), fair
+        fair = 1.0 / (1.0 + exp(against)) if against < 100.0 else 0.0
+        return fair * a / (a + b) + (1.0 - fair) * c / (c + d), fair

@@ -6,6 +6,7 @@ from math import log
 from msgspec import Struct
 
 from troth.models.default.hearsay import Chorus, Hearsay
+from troth.models.default.ranges import within
 from troth.models.default.standing import Standing
 from troth.models.default.words import Words
 from troth.models.evidence import Evidence, Recommendation
@@ -16,6 +17,8 @@ _STANCE_DOUBT = 2.4
 _CHORUS_WORTH = 0.27
 _MOST_CHORUS = 1.5
 _CHANCE_SURPRISE = 0.75
+"""The surprise that bad luck alone may cause."""
+_DISSENT = 0.03
 
 
 class Hearing(Struct, frozen=True):
@@ -36,7 +39,7 @@ class Targets:
         self._good, self._amount = own.fast_good + value, own.fast_good + own.fast_bad + 1
         self._seen = self._good / self._amount
         # Near a half, or an honest witness would fade wherever all subjects are alike.
-        self._reference = reference = min(max(base_rate, 0.35), 0.65)
+        self._reference = reference = within(base_rate, 0.35, 0.65)
         self._proven = {
             place: prediction_of(hearing.words.goods[place], hearing.words.bads[place], reference)
             for place, standing in enumerate(hearing.standings)
@@ -75,7 +78,7 @@ def dissent(good: float, amount: float, quality: float, heard: float) -> float:
     """What hearsay is divided by in the prediction. Against clear own evidence, no amount of it counts."""
     gap = good / amount - quality
     surprise = amount * gap * gap - _CHANCE_SURPRISE
-    return 1 + 0.03 * heard * surprise * surprise if surprise > 0 else 1.0
+    return 1.0 + _DISSENT * heard * surprise * surprise if surprise > 0.0 else 1.0
 
 
 def rightness(good: float, bad: float, value: float) -> float:

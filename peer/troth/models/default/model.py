@@ -12,6 +12,7 @@ from troth.models.default.admission import PROVEN_BUDGET, discord
 from troth.models.default.hearsay import Chorus, Hearsay
 from troth.models.default.kinds import Kinds, Prior
 from troth.models.default.merits import Hearing, dissent
+from troth.models.default.ranges import within
 from troth.models.default.rates import MOOD_ENDS, BaseRates, Mood
 from troth.models.default.record import current
 from troth.models.default.referrals import Referral, Referrals
@@ -225,7 +226,7 @@ class DefaultModel(Model):
         state = self.state
         if (changed := hearing.hearsay.changed) is not None:
             changeable = state.changeable + _CHANGEABLE_STEP * (changed - state.changeable)
-            state.changeable = min(max(changeable, _CHANGEABLE[0]), _CHANGEABLE[1])
+            state.changeable = within(changeable, _CHANGEABLE[0], _CHANGEABLE[1])
         had_a_vote = [standing.tier == PROVEN for standing in hearing.standings]
         self._lessons += 1
         if self._witnesses.score(subject, value, own, hearing, state.rates.slow) | self._referrals.review():

@@ -4,6 +4,8 @@ from math import exp, log
 
 from msgspec import Struct
 
+from troth.models.default.ranges import within
+
 STARTING_RATE = 0.8
 ADMISSION_FLOOR = 0.7
 """However many newcomers were bad, the next is admitted, and survives an unlucky start.
@@ -15,6 +17,8 @@ _STARTING_WEIGHT = 20.0
 _SLOW_KEPT = 0.995
 MOOD_ENDS = 4.0
 """The own outcomes from which a subject is judged by its record alone."""
+_LEAST_MERIT, _MOST_MERIT = -5.0, 6.0
+_MOST_SHIFT = 10.0
 
 
 class BaseRates(Struct, array_like=True):
@@ -34,7 +38,7 @@ class BaseRates(Struct, array_like=True):
     def _count(self, good: float, bad: float) -> None:
         self.good, self.bad = good, bad
         self.slow = (good + STARTING_RATE * _STARTING_WEIGHT) / (good + bad + _STARTING_WEIGHT)
-        self.admission = min(max(self.slow, ADMISSION_FLOOR), STARTING_RATE)
+        self.admission = within(self.slow, ADMISSION_FLOOR, STARTING_RATE)
 
 
 class Spell(Struct, array_like=True, gc=False):
@@ -71,32 +75,40 @@ class Mood(Struct, array_like=True):
     def colour(self, trust: float, own_amount: float, now: float) -> float:
         """Trust in this mood."""
         gaps = self._gaps(now)
-        burst = self.burst_shift / (1 + gaps / self.burst.lasts)
-        return _shifted(trust, burst + self.spell_shift / (1 + gaps / self.spell.lasts), own_amount)
+        burst = self.burst_shift / (1.0 + gaps / self.burst.lasts)
+        return _shifted(trust, burst + self.spell_shift / (1.0 + gaps / self.spell.lasts), own_amount)
 
     def observe(self, trust: float, own_amount: float, value: float, now: float) -> None:
         if not self.outcomes:
             self.first = self.last = now
         gaps = self._gaps(now)
         for each in (self.burst, self.spell):
-            shift = each.shift / (1 + gaps / each.lasts)
-            moody = _shifted(trust, shift, own_amount)
-            each.merit = min(max(each.merit + log(_chance(value, moody) / _chance(value, trust)), -5.0), 6.0)
-            each.shift = min(max(shift * each.kept + each.step * (value - moody), -10.0), 10.0)
+            shift, moody = each.shift / (1.0 + gaps / each.lasts), trust
+            if own_amount < MOOD_ENDS:
+                moody = _shifted(trust, shift, own_amount)
+                ratio = _chance(value, moody) / _chance(value, trust)
+                each.merit = within(each.merit + log(ratio), _LEAST_MERIT, _MOST_MERIT)
+            each.shift = within(shift * each.kept + each.step * (value - moody), -_MOST_SHIFT, _MOST_SHIFT)
         burst, spell = exp(self.burst.merit), exp(self.spell.merit)
-        self.burst_shift = self.burst.shift * burst / (1 + burst + spell)
-        self.spell_shift = self.spell.shift * spell / (1 + burst + spell)
+        self.burst_shift = self.burst.shift * burst / (1.0 + burst + spell)
+        self.spell_shift = self.spell.shift * spell / (1.0 + burst + spell)
         self.outcomes += 1
-        self.first, self.last = min(self.first, now), max(self.last, now)
+        if now > self.last:
+            self.last = now
+        elif now < self.first:
+            self.first = now
 
     def _gaps(self, now: float) -> float:
+        """The time since the last outcome, in usual gaps between outcomes."""
         return (now - self.last) * self.outcomes / (now - self.first) if now > self.last else 0.0
 
 
 def _shifted(trust: float, shift: float, own_amount: float) -> float:
-    good = trust * exp(shift * (1 - own_amount / MOOD_ENDS) ** 2) if own_amount < MOOD_ENDS else trust
-    return good / (good + 1 - trust)
+    """A mood counts for less with each own outcome. `own_amount` is below MOOD_ENDS."""
+    left = 1.0 - own_amount / MOOD_ENDS
+    good = trust * exp(shift * left * left)
+    return good / (good + 1.0 - trust)
 
 
 def _chance(value: float, trust: float) -> float:
-    return value * trust + (1 - value) * (1 - trust) + 1e-9
+    return value * trust + (1.0 - value) * (1.0 - trust) + 1e-9

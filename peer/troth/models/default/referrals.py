@@ -8,6 +8,7 @@ from math import log
 
 from msgspec import Struct
 
+from troth.models.default.ranges import within
 from troth.models.default.standing import PROOF_SCORE, PROOF_SUBJECTS, SUREST, TOP_SCORE, Standing
 from troth.models.default.witnesses import Witnesses
 from troth.models.evidence import NOTHING, Evidence
@@ -66,7 +67,7 @@ class Referrals:
         named = referrer in self._witnesses.named
         proves = named and merit >= _CONVINCING and self._proven_by(referrer) < NAMED_MAY_PROVE
         least = -_MOST_TAKEN if named else -HEAD_START
-        lent = PROOF_SCORE + HEAD_START if proves else min(max(_DISCOUNT * merit, least), HEAD_START)
+        lent = PROOF_SCORE + HEAD_START if proves else within(_DISCOUNT * merit, least, HEAD_START)
         standing = self._witnesses.entered(witness)
         _lend(standing, lent)
         standing.proven |= proves
@@ -102,4 +103,4 @@ class Referrals:
 
 def _lend(standing: Standing, amount: float) -> None:
     standing.score = standing.peak = min(standing.score + amount, TOP_SCORE)
-    standing.accord = min(max(standing.accord + amount, -SUREST), SUREST)
+    standing.accord = within(standing.accord + amount, -SUREST, SUREST)

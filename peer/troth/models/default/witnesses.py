@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from troth.bounded import remember
 from troth.models.default.hearsay import Hearsay
 from troth.models.default.merits import Hearing, Targets, merit_of, prediction_of, rightness
+from troth.models.default.ranges import within
 from troth.models.default.record import current
 from troth.models.default.standing import (
     BOTTOM_SCORE,
@@ -143,8 +144,8 @@ class Witnesses:
                 repaired = min(standing.score - max(merit, -MOST_LOST), standing.peak)
                 step = max(repaired, BOTTOM_SCORE) - standing.score
                 standing.score += step
-                standing.accord = min(max(standing.accord + 1.5 * step, -SUREST), SUREST)
-                standing.contrary = min(max(standing.contrary - 1.5 * step, -SUREST), SUREST)
+                standing.accord = within(standing.accord + 1.5 * step, -SUREST, SUREST)
+                standing.contrary = within(standing.contrary - 1.5 * step, -SUREST, SUREST)
                 right = rightness(good, bad, value)
                 standing.blame_due = max(standing.blame_due - (1 - value), 0.0)
                 standing.right = max(standing.right - right, 0.0)
@@ -174,12 +175,12 @@ class Witnesses:
     def _score_faith(self, lesson: Lesson, value: float, hearsay: Hearsay) -> None:
         sureness = hearsay.amount / (hearsay.amount + _FAITH_DOUBT)
         borne_out = (2 * hearsay.quality - 1) * (2 * value - 1) * sureness
-        moved = min(max(lesson.faith + log((1 + borne_out) / (1 - borne_out)), -_MOST_FAITH_LOST), TOP_FAITH)
+        moved = within(lesson.faith + log((1 + borne_out) / (1 - borne_out)), -_MOST_FAITH_LOST, TOP_FAITH)
         self._set_faith(self.scores.faith + moved - lesson.faith)
         lesson.faith = moved
 
     def _set_faith(self, score: float) -> None:
-        self.scores.faith = _within(score, 0.0, TOP_FAITH)
+        self.scores.faith = within(score, 0.0, TOP_FAITH)
         self.faith = min(self.scores.faith / _FULL_FAITH, 1.0)
         """What hearsay counts for in the prediction."""
 
@@ -192,9 +193,9 @@ class Witnesses:
         score = 3 * sum(moves.score for moves in newcomers) / count
         accord = 3 * sum(moves.accord for moves in newcomers) / count
         contrary = 3 * sum(moves.contrary for moves in newcomers) / count + STARTING_CONTRARY
-        start.score = start.peak = min(max(start.score + step * (score - start.score), _WORST_START), 0.0)
-        start.accord = min(max(start.accord + step * (accord - start.accord), _WORST_START), 0.0)
-        start.contrary = min(max(start.contrary + step * (contrary - start.contrary), -4.0), 0.6)
+        start.score = start.peak = within(start.score + step * (score - start.score), _WORST_START, 0.0)
+        start.accord = within(start.accord + step * (accord - start.accord), _WORST_START, 0.0)
+        start.contrary = within(start.contrary + step * (contrary - start.contrary), -4.0, 0.6)
         return start.settle(named=False)
 
     def _seasoned(self, witness: str, standing: Standing) -> bool:
@@ -216,17 +217,13 @@ def _meet(standing: Standing, named: bool, good: float, bad: float, value: float
 
 
 def _move(standing: Standing, moves: Moves, merit: float, accord: float, contrary: float) -> None:
-    merit = _within(moves.score + merit, -MOST_LOST, MOST_GAINED)
-    accord = _within(moves.accord + accord, -_MOST_BELIEF_LOST, MOST_GAINED)
-    contrary = _within(moves.contrary + contrary, -_MOST_BELIEF_LOST, MOST_GAINED)
+    merit = within(moves.score + merit, -MOST_LOST, MOST_GAINED)
+    accord = within(moves.accord + accord, -_MOST_BELIEF_LOST, MOST_GAINED)
+    contrary = within(moves.contrary + contrary, -_MOST_BELIEF_LOST, MOST_GAINED)
     step = merit - moves.score
-    standing.score = score = _within(standing.score + step, BOTTOM_SCORE, TOP_SCORE)
-    standing.accord = _within(standing.accord + accord - moves.accord, -SUREST, SUREST)
-    standing.contrary = _within(standing.contrary + contrary - moves.contrary, -SUREST, SUREST)
+    standing.score = score = within(standing.score + step, BOTTOM_SCORE, TOP_SCORE)
+    standing.accord = within(standing.accord + accord - moves.accord, -SUREST, SUREST)
+    standing.contrary = within(standing.contrary + contrary - moves.contrary, -SUREST, SUREST)
     peak = standing.peak - step if step > 0 else standing.peak
     standing.peak = peak if peak > score else score
     moves.score, moves.accord, moves.contrary = merit, accord, contrary
-
-
-def _within(value: float, low: float, high: float) -> float:
-    return low if value < low else high if value > high else value
