@@ -8,38 +8,40 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 
 import troth
+from troth.allowance import GOOD_PER_MINUTE, Allowance
 from troth.demo.processes import Service
-from troth.detectors.access_log import GOOD_PER_MINUTE
 from troth.detectors.access_log.lines import read_line
-from troth.detectors.access_log.rules import Rater, parse_rules
+from troth.statuses import Hit, Rater, parse_rules
 
 
 def denied(log: Path, home: Path) -> None:
     """Checks after every bad outcome, since a later success or second chance would hide a denial."""
-    rater, subjects, refused = Rater(parse_rules(()), GOOD_PER_MINUTE, {}), set(), set()
+    rater, allowance = Rater(parse_rules()), Allowance(GOOD_PER_MINUTE)
+    lines = log.read_bytes().splitlines()
     with troth.Peer(home) as peer:
-        for line in log.read_bytes().splitlines():
-            hit = read_line(line, [])
-            subjects.add(hit.subject)
-            if rating := rater.rate(hit, hit.time):
-                peer.record(hit.subject, rating[0], weight=rating[1])
-                if rating[0] == "bad" and not peer.check(hit.subject):
-                    refused.add(hit.subject)
-        print(f"ever denied, of {len(subjects):,} addresses: {sorted(refused)}")
 
-        for number, (name, status) in enumerate((("failed logins", 401), ("missing pages", 404)), 1):
+        def gets_denied(hit: Hit) -> bool:
+            outcome, weight = rater.rate(hit) or (None, 0)
+            if outcome == "bad" or (outcome == "good" and allowance.take(hit.subject, hit.time)):
+                peer.record(hit.subject, outcome, weight=weight)
+            return outcome == "bad" and not peer.check(hit.subject)
+
+        refused = {hit.subject for line in lines if (hit := read_line(line, [], now=0)) and gets_denied(hit)}
+        print(f"ever denied, of {len({line.split()[0] for line in lines}):,} addresses: {sorted(refused)}")
+
+        strangers = (f"192.0.2.{number}" for number in count())
+        for name, status in (("failed logins", 401), ("missing pages", 404)):
             for successes in (0, 1000):
-                subject, tries = f"192.0.{successes % 7}.{number}", 0
-                base = hit._replace(subject=subject)
-                while peer.check(subject) and tries < 1000:
-                    tries += 1
-                    failure = base._replace(status=status, request=str(tries))
-                    for each in [base._replace(status=200)] * successes + [failure]:
-                        if rating := rater.rate(each, each.time):
-                            peer.record(subject, rating[0], weight=rating[1])
+                subject = next(strangers)
+                for tries in range(1, 1000):
+                    for _ in range(successes):
+                        gets_denied(Hit(subject, 0, 200, "GET /"))
+                    if gets_denied(Hit(subject, 0, status, f"GET /{tries}")):
+                        break
                 print(f"{name} in a minute until denied, with {successes} successes before each: {tries}")
 
 

@@ -10,8 +10,10 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect as open_websocket
 
 from tests.hooks.servers import cable, connect, serving
+from tests.proxies.visitors import HOSTILE, ORDINARY
 from tests.support import eventually
 from troth import InvalidInput
+from troth.detectors.access_log.lines import read_line
 from troth.hooks import Guard
 from troth.hooks.asgi import TrothMiddleware
 
@@ -66,12 +68,12 @@ def account(scope):
 def test_each_ending_has_its_outcome(guard, recorded):
     expected = {
         **dict.fromkeys(["200", "302", "stream"], "good"),
-        **dict.fromkeys(["400", "401", "403", "429", "report", "422"], "bad"),
+        **dict.fromkeys(["400", "401", "403", "report", "422"], "bad"),
         **dict.fromkeys(["500", "504", "crash"], "own_fault"),
-        **dict.fromkeys(["404", "405", "409", "413"], None),
+        **dict.fromkeys(["404", "405", "409", "413", "429", "502"], None),
         "408": "unreachable",
     }
-    app = service(guard, subject=account, outcomes={422: "bad", 413: None})
+    app = service(guard, subject=account, statuses=["422=bad", "413=ignore", "502=ignore"])
     with serving(app) as address, browser(address) as http:
         for what in expected:
             http.post(f"/do/{what}?{what}", headers={"Connection": "close"})
@@ -100,6 +102,25 @@ def test_an_ordinary_visitor_is_not_denied(guard, recorded):
         assert recorded() == ["bad"]
         http.get("/do/401", headers={"Authorization": "Bearer a-guess"})
     assert recorded() == ["bad", "bad"]
+
+
+@pytest.mark.parametrize("name", [name for name in ORDINARY | HOSTILE if name != "a git client"])
+async def test_the_defaults_deny_the_hostile_alone_as_in_troth_watch(name, guard):
+    """Git's bare requests are GETs, which `test_an_ordinary_visitor_is_not_denied` covers."""
+
+    async def answer(scope, _, send):
+        await send({"type": "http.response.start", "status": scope["wanted"]})
+
+    async def discard(_):
+        pass
+
+    app = TrothMiddleware(answer, guard)
+    hits = [read_line(text.encode(), [], now=0) for text in (ORDINARY | HOSTILE)[name].splitlines()]
+    for hit in hits:
+        scope = {"type": "http", "method": "POST", "path": hit.request, "client": (hit.subject, 1)}
+        await app(scope | {"wanted": hit.status}, None, discard)
+    assert guard.flush()
+    assert guard.admit(hits[0].subject).allow is (name in ORDINARY)
 
 
 def test_many_requests_at_once_all_get_a_decision(guard):
@@ -133,7 +154,7 @@ def test_an_inner_denial_is_no_outcome_for_an_outer_hook(peer, guard, recorded):
 @pytest.mark.parametrize("fail_open", [False, True])
 def test_with_the_peer_down(tmp_path, fail_open):
     guard = Guard(home=tmp_path, fail_open=fail_open, timeout=0.1)
-    app = service(guard, subject=account, exempt=["/do/204"], outcomes={200: None})
+    app = service(guard, subject=account, exempt=["/do/204"], statuses=["200=ignore"])
     with serving(app) as address, browser(address) as http:
         assert http.get("/do/200?me").status_code == (200 if fail_open else 503)
         assert http.get("/do/200?" + "x" * 600).status_code == http.get("/do/200").status_code == 403
@@ -175,7 +196,8 @@ def test_websockets(peer, guard, recorded):
 
 
 @pytest.mark.parametrize(
-    "options", [{"outcomes": {404: "awful"}}, {"outcomes": {"404": "bad"}}, {"exempt": "/a"}]
+    "options",
+    [{"statuses": ["404=awful"]}, {"statuses": {404: "bad"}}, {"statuses": "404=bad"}, {"exempt": "/a"}],
 )
 def test_wrong_options_are_refused_before_the_first_request(options):
     with pytest.raises(InvalidInput):

@@ -10,8 +10,8 @@ import pytest
 
 from tests.hooks.servers import answering, connect, hang, listening, pipe
 from tests.support import eventually, free_port, record
-from troth import InvalidInput
-from troth.hooks import Guard, counting, recorder
+from troth import InvalidInput, allowance
+from troth.hooks import Guard, recorder
 
 ALWAYS_LIMIT = """
 [policy.game.responses]
@@ -155,14 +155,21 @@ def test_the_cap_holds_across_workers_and_an_ipv6_network(peer, guard, recorded,
             for number in range(50):
                 guard.record("2001:db8::1", "good")
                 worker.record(f"2001:db8::{number}", "good")
-    assert recorded("2001:db8::1") == ["good"] * 20
+    assert recorded("2001:db8::1") == ["good"] * 2 * allowance.GOOD_PER_MINUTE
 
 
-def test_a_flood_of_subjects_leaves_the_tables_bounded():
-    table = counting.Latest()
-    for number in range(counting.MAX_KEPT + 5):
-        table.put(number, None)
-    assert len(table) == counting.MAX_KEPT and 4 not in table and 5 in table
+def test_a_flood_of_subjects_leaves_the_tables_bounded(peer, guard, monkeypatch):
+    for module in ("allowance", "hooks.guard"):
+        monkeypatch.setattr(f"troth.{module}.MAX_SUBJECTS", 10)
+    peer.client.deny("192.0.2.0/24", guard.context)
+    with Guard(guard.context, home=peer.home, fail_open=True, timeout=30) as flooded:
+        for subject in (f"192.0.2.{number}" for number in range(30)):
+            flooded.admit(subject)
+            flooded.record(subject, "good")
+            flooded.record(subject, "unreachable")
+    assert [
+        len(each) for each in (flooded._allowance.used, flooded._bursts_until, flooded._denied_until)
+    ] == [10] * 3
 
 
 def test_a_burst_is_one_failure_but_parallel_misconduct_is_many(guard, recorded):

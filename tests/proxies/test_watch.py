@@ -5,28 +5,21 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from base64 import b64encode
 from contextlib import contextmanager
 
 import pytest
 
 from tests.proxies.rig import running
+from tests.proxies.visitors import HOSTILE, ORDINARY, WHO, line
 from tests.support import eventually
+from troth.allowance import GOOD_PER_MINUTE
 from troth.detectors.access_log.files import MAX_LINE_BYTES
 from troth.detectors.access_log.lines import read_line
-from troth.detectors.access_log.rules import parse_rules
 from troth.detectors.access_log.watcher import Watcher
 from troth.errors import InvalidInput
 from troth.home import Home
-
-WHO = "198.51.100.7"
-MINUTE = time.time() // 60 * 60
-
-
-def line(status=401, path="/", who=WHO, user="-", minute=0, end=""):
-    stamp = time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime(MINUTE + 60 * minute))
-    return f'{who} - {user} [{stamp}] "GET {path} HTTP/1.1" {status} 5 "-" "agent"{end}\n'
+from troth.statuses import parse_rules
 
 
 def append(log, text):
@@ -49,7 +42,8 @@ def local(peers):
 def once(log, local, peers):
     def run(text="", *rules):
         append(log, text)
-        return Watcher(log, Home(peers.home("peer")), "default", parse_rules(rules), 5, []).once()
+        home = Home(peers.home("peer"))
+        return Watcher(log, home, "default", parse_rules(rules), GOOD_PER_MINUTE, []).once()
 
     return run
 
@@ -75,7 +69,7 @@ CADDY = {"client_ip": WHO, "remote_ip": "10.0.0.1", "headers": {"X-Forwarded-For
     ],
 )
 def test_each_format_tells_who_when_and_what(text):
-    assert read_line(text.encode(), [])[:3] == (WHO, 1431857103, 401)
+    assert read_line(text.encode(), [], now=0)[:3] == (WHO, 1431857103, 401)
 
 
 @pytest.mark.parametrize(
@@ -92,27 +86,7 @@ def test_each_format_tells_who_when_and_what(text):
 )
 def test_other_lines_are_unreadable(text):
     with pytest.raises(InvalidInput):
-        read_line(text.encode(), [])
-
-
-ORDINARY = {
-    "a reader": line(200) * 200 + line(404, "/favicon.ico"),
-    "missing icons": "".join(line(404, f"/icon-{n}.png") for n in range(4)),
-    "a poller of a dead link": "".join(line(404, minute=n // 20 - 100) for n in range(2000)),
-    "a crawler": "".join(line(200) * 3 + line(404, f"/{n}") for n in range(10)),
-    "a mistyped password": line(200) + line(401) * 3,
-    "a git client": "".join(line(401, f"/{n}") + line(200, f"/{n}", user="me") for n in range(50)),
-    "our own faults": line(500) * 50 + line(502) * 50,
-}
-HOSTILE = {
-    "a scanner": "".join(line(404, f"/{n}.php") for n in range(20)),
-    "a guesser": line(401) * 10,
-    "a guesser who pads": (line(200) * 100 + line(401)) * 20,
-    "a guesser with an account": line(401) + line(200, user="me") + line(401, user="admin") * 20,
-    "a guesser across a /64": "".join(
-        line(200, who=f"2001:db8::{n}") * 5 + line(who=f"2001:db8::{n}") for n in range(20)
-    ),
-}
+        read_line(text.encode(), [], now=0)
 
 
 @pytest.mark.parametrize("name", [*ORDINARY, *HOSTILE])

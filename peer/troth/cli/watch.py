@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from troth.allowance import GOOD_PER_MINUTE
 from troth.cli.common import ContextOption, HomeOption, Json, count, print_json, say
-from troth.detectors.access_log import GOOD_PER_MINUTE
 from troth.home import Home
 from troth.values import DEFAULT_CONTEXT
 
@@ -21,7 +21,7 @@ def watch(
         typer.Option(metavar="RULE", help="Rate a status, as in 404=ignore or 4xx=bad:0.5. Repeatable."),
     ] = None,
     good_per_minute: Annotated[
-        float, typer.Option(metavar="N", help="The most good evidence that a subject earns in a minute.")
+        int, typer.Option(metavar="N", min=0, help="The most successes counted for a subject in a minute.")
     ] = GOOD_PER_MINUTE,
     proxies: Annotated[
         list[str] | None,
@@ -36,9 +36,9 @@ def watch(
     """
     import logging
 
-    from troth.detectors.access_log.rules import parse_rules
     from troth.detectors.access_log.watcher import Watcher
     from troth.forwarded import parse_proxies
+    from troth.statuses import parse_rules
 
     rules = parse_rules(status or ())
     watcher = Watcher(log, Home(home), context, rules, good_per_minute, parse_proxies(proxies or ()))

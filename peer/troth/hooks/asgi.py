@@ -1,12 +1,13 @@
 """The ASGI middleware, for HTTP and WebSocket on asyncio servers."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, MutableMapping
+import time
+from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from typing import Any
 
 from troth.errors import InvalidInput
-from troth.hooks.counting import Burst
-from troth.hooks.guard import VERDICT_HEADER, Guard, Rating, Visit, names, ratings
+from troth.hooks.guard import VERDICT_HEADER, Burst, Guard, Rating, Visit, listed
+from troth.statuses import Hit, Rater, parse_rules
 
 Scope = MutableMapping[str, Any]
 Message = MutableMapping[str, Any]
@@ -14,14 +15,10 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Scope, Receive, Send], Awaitable[None]]
 
-OUTCOMES: dict[int, Rating] = {
-    **dict.fromkeys(range(200, 400), "good"),
-    **dict.fromkeys((400, 401, 403, 413, 414, 429, 431), "bad"),
-    408: "unreachable",
-    **dict.fromkeys(range(500, 600), "own_fault"),
-}
-"""Any other status, such as 404, is one that ordinary visitors meet, and counts for nothing."""
+# Neither moves trust. In a proxy's log they may be the proxy's own doing, so they are not among the defaults.
+_BLAMELESS = ("408=unreachable", "5xx=own_fault")
 
+# WebSocket close codes.
 _CLOSED_BY_US: dict[int, Rating] = {
     1000: "good",
     **dict.fromkeys((1002, 1003, 1007, 1008, 1009), "bad"),
@@ -30,7 +27,7 @@ _CLOSED_BY_US: dict[int, Rating] = {
 # 1005 is left out: uvicorn gives it both for a plain close and for a lost connection.
 _CLOSED_BY_CLIENT: dict[int, Rating] = {1000: "good", 1001: "good", 1006: "unreachable"}
 _VERDICT = VERDICT_HEADER.encode()
-_SAME_CREDENTIALS_FOR = 60.0
+_SAME_CREDENTIALS_FOR = 60.0  # seconds
 
 
 def client_address(scope: Scope) -> str:
@@ -49,15 +46,15 @@ class TrothMiddleware:
         guard: Guard | None = None,
         *,
         subject: Callable[[Scope], str] = client_address,
-        outcomes: Mapping[int, Rating] | None = None,
+        statuses: Iterable[str] = (),
         exempt: Iterable[str] = (),
     ) -> None:
-        """`outcomes` changes what a status counts as. The exact paths in `exempt` bypass Troth."""
+        """`statuses` are rules such as `404=ignore`. The exact paths in `exempt` bypass Troth."""
         self.app = app
         self.guard = guard or Guard()
         self._subject = subject
-        self._outcomes = ratings(OUTCOMES, outcomes, int)
-        self._exempt = names("exempt", exempt)
+        self._rater = Rater(parse_rules(_BLAMELESS, listed("statuses", statuses)))
+        self._exempt = listed("exempt", exempt)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -69,13 +66,13 @@ class TrothMiddleware:
             return await _refuse(visit, scope, receive, send)
 
         scope["troth"] = visit  # not in a copy: middleware further out reads what routers add to the scope
-        exchange = _Exchange(scope, receive, send, self._outcomes)
+        exchange = _Exchange(scope, receive, send)
         try:
             await self.app(scope, exchange.receive, exchange.send)
         except BaseException:
-            visit.finish("unreachable" if exchange.cut_short or exchange.left else "own_fault")
+            visit.finish(exchange.failure)
             raise
-        exchange.conclude(visit)
+        exchange.conclude(visit, self._rater)
         return None
 
     async def _lifespan(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -108,31 +105,36 @@ async def _refuse(visit: Visit, scope: Scope, receive: Receive, send: Send) -> N
 class _Exchange:
     """Watches the messages of one request or WebSocket, and changes none."""
 
-    def __init__(self, scope: Scope, receive: Receive, send: Send, outcomes: dict[int, Rating]) -> None:
-        self._scope, self._receive, self._send, self._outcomes = scope, receive, send, outcomes
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._scope, self._receive, self._send = scope, receive, send
         self._status: int | None = None
         self._refused_by_troth = False
         self._body_due = scope["type"] == "http"
         self._open = False
         self._closing: Rating = None
-        self.cut_short = False
+        self._cut_short = False
         """The body stopped coming: the client left, or the application gave up waiting for it."""
-        self.left = False
+        self._left = False
+
+    @property
+    def failure(self) -> Rating:
+        """Whose it is, if the application raises or gives no answer."""
+        return "unreachable" if self._cut_short or self._left else "own_fault"
 
     async def receive(self) -> Message:
         try:
             message = await self._receive()
         except asyncio.CancelledError:
-            self.cut_short = self._body_due
+            self._cut_short = self._body_due
             raise
         match message["type"]:
             case "http.request":
-                self._body_due, self.cut_short = message.get("more_body", False), False
+                self._body_due, self._cut_short = message.get("more_body", False), False
             case "http.disconnect":
-                self.cut_short, self.left = self._body_due, self._status is None
+                self._cut_short, self._left = self._body_due, self._status is None
             case "websocket.disconnect":
                 self._close(_CLOSED_BY_CLIENT.get(message.get("code", 1005)))
-                self.left = self._closing == "unreachable"
+                self._left = self._closing == "unreachable"
         return message
 
     async def send(self, message: Message) -> None:
@@ -153,19 +155,23 @@ class _Exchange:
         if self._open:
             self._open, self._closing = False, outcome
 
-    def conclude(self, visit: Visit) -> None:
+    def conclude(self, visit: Visit, rater: Rater) -> None:
         status, scope = self._status, self._scope
         if self._refused_by_troth:
             return
-        if status is None and scope["type"] == "websocket":
-            visit.finish(self._closing)
-        elif status is None:
-            visit.finish("unreachable" if self.cut_short or self.left else "own_fault")
-        elif self.cut_short and (status == 400 or status >= 500):
+        if status is None:
+            visit.finish(self._closing if scope["type"] == "websocket" else self.failure)
+            return
+        if self._cut_short and (status == 400 or status >= 500):
             visit.finish("unreachable")
-        elif status == 401 and scope.get("method", "GET") in ("GET", "HEAD"):
+            return
+        method, burst = scope.get("method", "GET"), None
+        if status == 401 and method in ("GET", "HEAD"):
             # Without credentials this only asks for them, and one expired token fails a page's every request.
-            if credentials := dict(scope["headers"]).get(b"authorization"):
-                visit.finish(self._outcomes[401], burst=Burst(credentials, _SAME_CREDENTIALS_FOR))
-        else:
-            visit.finish(self._outcomes.get(status))
+            if not (credentials := dict(scope["headers"]).get(b"authorization")):
+                return
+            burst = Burst(credentials, _SAME_CREDENTIALS_FOR)
+        request = f"{method} {scope['path']}?{scope.get('query_string', b'').decode('latin-1')}"
+        if rating := rater.rate(Hit(visit.subject, time.time(), status, request)):
+            outcome, weight = rating
+            visit.finish(outcome, weight=weight, burst=burst)

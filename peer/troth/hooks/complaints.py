@@ -5,7 +5,7 @@ import time
 
 from troth.values import printable
 
-_QUIET_FOR = 10.0
+_QUIET_FOR = 10.0  # seconds
 
 log = logging.getLogger("troth.hooks")
 

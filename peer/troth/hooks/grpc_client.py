@@ -1,22 +1,22 @@
 """Client interceptors for blocking and `grpc.aio` channels: they judge the server that is called."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
 import grpc
 from grpc import StatusCode
 
-from troth.hooks.grpc_refusal import Refused
-from troth.hooks.guard import Guard, Rating, Visit, ratings
+from troth.hooks.grpc_statuses import Outcomes, Refused, with_changes
+from troth.hooks.guard import Guard, Visit
 from troth.values import MAX_SUBJECT_BYTES, check_name
 
 __all__ = ["OUTCOMES", "ClientInterceptor", "Refused", "async_client_interceptors"]
 
 Continuation = Callable[[Any, Any], Any]
 
-OUTCOMES: dict[StatusCode, Rating] = {
+OUTCOMES: Outcomes = {
     StatusCode.OK: "good",
     StatusCode.UNKNOWN: "bad",
     StatusCode.INTERNAL: "bad",
@@ -38,13 +38,11 @@ _STATUS_LOST = "Internal error from Core"
 
 
 class _Interceptor:
-    def __init__(
-        self, guard: Guard, subject: str, *, outcomes: Mapping[StatusCode, Rating] | None = None
-    ) -> None:
+    def __init__(self, guard: Guard, subject: str, *, outcomes: Outcomes | None = None) -> None:
         """`subject` names the channel's server. gRPC does not tell an interceptor the target."""
         self._guard = guard
         self._subject = check_name("subject", subject, MAX_SUBJECT_BYTES)
-        self._outcomes = ratings(OUTCOMES, outcomes, StatusCode)
+        self._outcomes = with_changes(OUTCOMES, outcomes)
 
     def _finish(self, visit: Visit, code: StatusCode, details: str | None) -> None:
         if details == _STATUS_LOST:
@@ -110,7 +108,7 @@ class _Responses:
 
 
 class _AsyncInterceptor(_Interceptor):
-    def __init__(self, guard: Guard, subject: str, outcomes: Mapping[StatusCode, Rating] | None) -> None:
+    def __init__(self, guard: Guard, subject: str, outcomes: Outcomes | None) -> None:
         super().__init__(guard, subject, outcomes=outcomes)
         self._watching: set[asyncio.Task[None]] = set()
 
@@ -144,7 +142,7 @@ class _StreamStream(_AsyncInterceptor, grpc.aio.StreamStreamClientInterceptor):
 
 
 def async_client_interceptors(
-    guard: Guard, subject: str, *, outcomes: Mapping[StatusCode, Rating] | None = None
+    guard: Guard, subject: str, *, outcomes: Outcomes | None = None
 ) -> list[grpc.aio.ClientInterceptor]:
     """A `grpc.aio` channel's `interceptors`. It takes four, since it uses each for only one kind of call."""
     return [

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any
 from urllib.parse import unquote
@@ -11,13 +11,12 @@ import grpc
 from grpc import StatusCode
 
 from troth.errors import InvalidInput
-from troth.hooks.counting import Burst
-from troth.hooks.grpc_refusal import Refused
-from troth.hooks.guard import VERDICT_HEADER, Guard, Rating, Visit, names, ratings
+from troth.hooks.grpc_statuses import Outcomes, Refused, with_changes
+from troth.hooks.guard import VERDICT_HEADER, Burst, Guard, Visit, listed
 
 Behavior = Callable[[Any, Any], Any]
 
-OUTCOMES: dict[StatusCode, Rating] = {
+OUTCOMES: Outcomes = {
     StatusCode.OK: "good",
     StatusCode.INVALID_ARGUMENT: "bad",
     StatusCode.UNAUTHENTICATED: "bad",
@@ -91,14 +90,14 @@ class _Interceptor:
         guard: Guard | None = None,
         *,
         subject: Callable[[Any], str] = client_address,
-        outcomes: Mapping[StatusCode, Rating] | None = None,
+        outcomes: Outcomes | None = None,
         exempt: Iterable[str] = (),
     ) -> None:
         """`subject` takes the servicer's context. `exempt` lists methods, as `/package.Service/Method`."""
         self.guard = guard or Guard()
         self._subject = subject
-        self._outcomes = ratings(OUTCOMES, outcomes, StatusCode)
-        self._exempt = names("exempt", exempt)
+        self._outcomes = with_changes(OUTCOMES, outcomes)
+        self._exempt = listed("exempt", exempt)
 
     def _guarded(self, handler: Any, details: grpc.HandlerCallDetails) -> Any:
         """Only a method's body is told who calls, so the check goes there."""

@@ -3,15 +3,16 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Literal, Self, TypeVar
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterable
+from typing import Literal, NamedTuple, Self
 
+from troth.allowance import GOOD_PER_MINUTE, MAX_SUBJECTS, Allowance
+from troth.bounded import remember
 from troth.client.aio import AsyncClient
 from troth.client.blocking import Client
 from troth.errors import InvalidInput, TrothError
 from troth.hooks.complaints import Complaints
-from troth.hooks.counting import Burst, Counting, Latest
 from troth.hooks.recorder import Recorder
 from troth.types import Decision, Outcome, read_outcome
 from troth.values import (
@@ -30,27 +31,24 @@ Verdict = Literal["allow", "deny", "unavailable"]
 Rating = str | float | None
 """An outcome, or None for one that says nothing about the subject."""
 
-K = TypeVar("K")
-
+# In seconds.
 _BURST_LASTS = 1.0
 _DENIAL_KEPT = 600.0
-_COMMIT_TIMEOUT = 10.0
+_COMMIT_TIMEOUT = 10.0  # no request waits for a commit, so a slow disk may take longer than a check
 
 
-def ratings(defaults: Mapping[K, Rating], changes: Mapping[K, Rating] | None, key: type) -> dict[K, Rating]:
-    """A hook's table of outcomes with the application's changes, checked before the first request."""
-    for status, outcome in (changes or {}).items():
-        if not isinstance(status, key):
-            raise InvalidInput(f"the keys of outcomes must be {key.__name__}, not {quoted(status)}")
-        if outcome is not None:
-            read_outcome(outcome)
-    return {**defaults, **(changes or {})}
+class Burst(NamedTuple):
+    """A subject's failures with one `cause` count once, if they overlap or begin within `lasts` seconds."""
+
+    cause: Hashable
+    lasts: float = 0.0
 
 
-def names(what: str, given: Iterable[str]) -> frozenset[str]:
+def listed(what: str, given: Iterable[str]) -> tuple[str, ...]:
+    """One string is iterable too, and would quietly stand for its letters."""
     if isinstance(given, str):
         raise InvalidInput(f"{what} must be a list, not one string")
-    return frozenset(given)
+    return tuple(given)
 
 
 class Visit:
@@ -83,11 +81,19 @@ class Visit:
         self._reported = True
 
     def finish(
-        self, outcome: Rating, *, burst: Burst | None = None, id: str | None = None, capped: bool = True
+        self,
+        outcome: Rating,
+        *,
+        weight: float = 1.0,
+        id: str | None = None,
+        burst: Burst | None = None,
+        capped: bool = True,
     ) -> None:
         """For hooks: the inferred outcome. It counts once, and not after a denial or a report."""
         if outcome is not None and self.allow and not self._reported:
-            self._guard.record(self.subject, outcome, id=id, began=self._began, burst=burst, capped=capped)
+            self._guard.record(
+                self.subject, outcome, weight=weight, id=id, began=self._began, burst=burst, capped=capped
+            )
         self._reported = True
 
 
@@ -104,7 +110,7 @@ class Guard:
         fail_open: bool = False,
         timeout: float | str = 1.0,
         responses: Iterable[str] = (),
-        good_per_minute: int = 10,
+        good_per_minute: int = GOOD_PER_MINUTE,
     ) -> None:
         """`home`, `address` and `token` find the peer, as for `troth.Client`.
 
@@ -113,38 +119,39 @@ class Guard:
         """
         if not isinstance(fail_open, bool):  # the text "false", from the environment, would be true
             raise InvalidInput(f"fail_open must be True or False, not {quoted(fail_open)}")
-        if not isinstance(good_per_minute, int) or good_per_minute < 0:
-            raise InvalidInput(
-                f"good_per_minute must be a whole number from 0, not {quoted(good_per_minute)}"
-            )
         self.context = check_name("context", context, MAX_CONTEXT_BYTES)
         self._fail_open = fail_open
         self._timeout = parse_duration(timeout, "timeout")
-        self._responses = names("responses", responses)
+        self._responses = listed("responses", responses)
         self._client = Client(home, address=address, token=token, timeout=self._timeout)
         self._async_client = AsyncClient(home, address=address, token=token, timeout=self._timeout)
         self._writer = Client(home, address=address, token=token, timeout=_COMMIT_TIMEOUT)
         self._recorder = Recorder(self._writer, self._timeout)
         self._complain = Complaints()
         self._lock = threading.Lock()
-        self._counting = Counting(good_per_minute)
-        self._denied_until = Latest[float]()
+        self._allowance = Allowance(good_per_minute)
+        self._bursts_until = OrderedDict[tuple[str, int], float]()
+        self._denied_until = OrderedDict[str, float]()
         self._hung_until = self._probing_until = 0.0
 
     def admit(self, subject: str | Callable[[], str]) -> Visit:
         """Check a subject, or the one that a function finds. It never raises."""
         visit = Visit(self)
         if self._may_ask(visit, subject):
-            with self._asking(visit):
-                visit.decision = self._client.check(visit.subject, self.context)
+            try:
+                self._answered(visit, self._client.check(visit.subject, self.context))
+            except TrothError as error:
+                self._unanswered(visit, error)
         return visit
 
     async def admit_async(self, subject: str | Callable[[], str]) -> Visit:
         """`admit`, for asyncio."""
         visit = Visit(self)
         if self._may_ask(visit, subject):
-            with self._asking(visit):
-                visit.decision = await self._async_client.check(visit.subject, self.context)
+            try:
+                self._answered(visit, await self._async_client.check(visit.subject, self.context))
+            except TrothError as error:
+                self._unanswered(visit, error)
         return visit
 
     def _may_ask(self, visit: Visit, subject: str | Callable[[], str]) -> bool:
@@ -164,29 +171,31 @@ class Guard:
             self._probing_until = now + self._timeout
         return True
 
-    @contextmanager
-    def _asking(self, visit: Visit) -> Iterator[None]:
-        began = time.monotonic()
-        try:
-            yield
-        except InvalidInput as error:  # a wrong setting, such as the context, must not pass for an outage
+    def _answered(self, visit: Visit, decision: Decision) -> None:
+        self._hung_until = 0.0
+        visit.decision = decision
+        if decision.passes(self._responses):
+            visit.verdict = "allow"
+        if self._fail_open:
+            with self._lock:
+                if visit.allow:
+                    self._denied_until.pop(visit.subject, None)
+                else:
+                    remember(self._denied_until, visit.subject, visit._began + _DENIAL_KEPT, MAX_SUBJECTS)
+
+    def _unanswered(self, visit: Visit, error: TrothError) -> None:
+        if isinstance(
+            error, InvalidInput
+        ):  # a wrong setting, such as the context, must not pass for an outage
             visit.verdict = "unavailable"
             self._complain("refuses every request", error)
-        except TrothError as error:
-            now = time.monotonic()
-            self._hung_until = now + 2 * self._timeout if now - began > 0.9 * self._timeout else 0.0
-            self._do_without(visit)
-            self._complain("is failing open" if self._fail_open else "is failing closed", error)
-        else:
-            self._hung_until = 0.0
-            if visit.decision is not None and visit.decision.passes(self._responses):
-                visit.verdict = "allow"
-            if self._fail_open:
-                with self._lock:
-                    if visit.allow:
-                        self._denied_until.pop(visit.subject, None)
-                    else:
-                        self._denied_until.put(visit.subject, began + _DENIAL_KEPT)
+            return
+        now = time.monotonic()
+        timed_out = now - visit._began > 0.9 * self._timeout  # a timer may fire a little early
+        # Two timeouts, so that it lasts until the next check that waits has timed out too.
+        self._hung_until = now + 2 * self._timeout if timed_out else 0.0
+        self._do_without(visit)
+        self._complain("is failing open" if self._fail_open else "is failing closed", error)
 
     def _do_without(self, visit: Visit) -> None:
         """Failing open leaves out those just denied, who could otherwise get in by overloading the peer."""
@@ -215,18 +224,25 @@ class Guard:
         success = kind == "rated" and value > 0.5
         if kind != "rated":
             burst = Burst(kind, _BURST_LASTS)
-        now, unix_now = time.monotonic(), time.time()
+        unix_now = time.time()
         with self._lock:
-            if success and capped and not (id := self._counting.success_id(subject, unix_now)):
+            if success and capped and not (id := self._allowance.take(subject, unix_now)):
                 return
-            if burst and not success and not self._counting.opens(subject, burst, began or now, now):
+            if burst and not success and not self._opens(subject, burst, began):
                 return
+        id = id or os.urandom(12).hex()  # so that a retry counts once
         self._recorder.add(
-            Outcome(
-                subject, outcome, self.context, float(weight), id or os.urandom(12).hex(), unix_now, "hook"
-            ),
+            Outcome(subject, outcome, self.context, float(weight), id, unix_now, "hook"),
             urgent=kind == "rated" and not success,
         )
+
+    def _opens(self, subject: str, burst: Burst, began: float | None) -> bool:
+        """Whether a failure is the first of its burst."""
+        now, key = time.monotonic(), (subject, hash(burst.cause))  # a cause may be long, or a secret
+        if (began or now) <= self._bursts_until.get(key, 0.0):
+            return False
+        remember(self._bursts_until, key, now + burst.lasts, MAX_SUBJECTS)
+        return True
 
     @property
     def dropped(self) -> int:

@@ -1,3 +1,1 @@
-"""Turning a proxy's access log into outcomes: `files` finds lines, `lines` reads them, `rules` rates them."""
-
-GOOD_PER_MINUTE = 5.0
+"""A proxy's access log as outcomes: `files` finds lines, `lines` reads them, and `watcher` records them."""

@@ -21,11 +21,13 @@ from troth.errors import InvalidInput
 MAX_LINE_BYTES = 8 * 2**20
 """More than a client can make a proxy write: Caddy logs a megabyte of headers, at up to six bytes a byte."""
 
-_CHUNK = 2**20
-_COMPARED = 1024
-_LONGEST_HEAD = 65536
+_CHUNK_BYTES = 2**20
+_HEAD_BYTES = 65536  # of a first line, by which a file is known
+_TAIL_BYTES = 1024
 _MARKS_KEPT = 64
-_LATE_WRITES = 600.0
+_LATE_WRITES = 600.0  # seconds for which a rotated file may seem older than lines that it has yet to show
+_TOO_LONG = b"(too long)"  # stands in for such a line, and is reported as unreadable
+_BROKEN_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
 
 File = FileIO | gzip.GzipFile
 Line = tuple[str, bytes]
@@ -38,10 +40,11 @@ class Mark(Struct):
     head: str
     """A hash of its first line."""
     name: str
-    """The same, unless an earlier file began alike."""
+    """What its lines' IDs begin with: `head`, unless an earlier file began alike."""
     inode: int
     offset: int = 0
     tail: bytes = b""
+    """The bytes just before `offset`."""
 
 
 class Place(Struct):
@@ -60,6 +63,7 @@ class LogFiles:
             rf"(?:{name}[._-](?:\d[\d._T-]*|old)|{stem}-\d{{4}}-\d\d-\d\dT[\w.-]+{suffix})(?:\.gz)?"
         )
         self._finished: set[tuple[int, int, float]] = set()
+        """The inode, size and time of each rotated file that has been read to its end."""
         self._held: tuple[File, Mark] | None = None
         """The log as last opened, which can still be read after it is moved far away or deleted."""
         if path.exists() and not path.is_file():
@@ -92,7 +96,7 @@ class LogFiles:
                     yield from _read(file, mark, last)
                 elif last and file.seek(0) == 0 and (only := file.read(MAX_LINE_BYTES)):
                     yield [(f"{_hash(only)}:0", only)]
-            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            except _BROKEN_GZIP as error:
                 raise InvalidInput(f"cannot read {self._path}: {error}") from None
             finally:
                 if not self._held:
@@ -111,21 +115,22 @@ class LogFiles:
         for path in sorted(found, key=lambda path: found[path][2]):
             if found[path] not in self._finished:
                 # One that is being moved or compressed just now is read the next time.
-                with suppress(FileNotFoundError, EOFError, gzip.BadGzipFile, zlib.error), _open(path) as file:
+                with suppress(FileNotFoundError, *_BROKEN_GZIP), _open(path) as file:
                     if mark := self._mark(file, live=False):
                         yield from _read(file, mark)
                     self._finished.add(found[path])
 
     def _mark(self, file: File, *, live: bool) -> Mark | None:
         """The file's mark, new if need be. None if it has no whole line, or is a copy still being made."""
-        first, ended, _ = file.read(_LONGEST_HEAD).partition(b"\n")
-        if not ended and len(first) < _LONGEST_HEAD:
+        first, ended, _ = file.read(_HEAD_BYTES).partition(b"\n")
+        if not ended and len(first) < _HEAD_BYTES:
             return None
         head, inode, marks = _hash(first), os.fstat(file.fileno()).st_ino, self.place.marks
         alike = [mark for mark in marks if mark.head == head]
-        moved = {inode for inode, _, _ in self._finished} - {inode} if live else set()
+        # A new log that begins like a rotated one must not take over its mark.
+        rotated = {other for other, _, _ in self._finished} - {inode} if live else set()
         for mark in sorted(alike, key=lambda mark: mark.inode == inode)[::-1]:  # its own, then the newest
-            if mark.inode not in moved and _continues(file, mark):
+            if mark.inode not in rotated and _continues(file, mark):
                 return mark
         if alike and not live:
             return None
@@ -150,9 +155,10 @@ def _continues(file: File, mark: Mark) -> bool:
 
 
 def _read(file: File, mark: Mark, last: bool = False) -> Iterator[list[Line]]:
+    if not _continues(file, mark):
+        return
     pending = b""
-    going = _continues(file, mark)
-    while going and (chunk := file.read(_CHUNK)):
+    while chunk := file.read(_CHUNK_BYTES):
         # A truncation between two reads would join halves of different lines.
         if not isinstance(file, gzip.GzipFile):
             if not _continues(file, mark):
@@ -162,13 +168,13 @@ def _read(file: File, mark: Mark, last: bool = False) -> Iterator[list[Line]]:
         *texts, rest = pending.split(b"\n")
         lines, offset = [], mark.offset
         for text in texts:
-            lines.append((f"{mark.name}:{offset}", text if len(text) <= MAX_LINE_BYTES else b"(too long)"))
+            lines.append((f"{mark.name}:{offset}", text if len(text) <= MAX_LINE_BYTES else _TOO_LONG))
             offset += len(text) + 1
         if lines and _within_line(mark):
-            lines[0] = lines[0][0], b"(too long)"  # the end of a line is the client's text, never a line
+            lines[0] = lines[0][0], _TOO_LONG  # the end of a line is the client's text, never a line
         if len(rest) > MAX_LINE_BYTES:
             offset, rest = offset + len(rest), b""
-        mark.tail = (mark.tail + pending[: offset - mark.offset][-_COMPARED:])[-_COMPARED:]
+        mark.tail = (mark.tail + pending[: offset - mark.offset][-_TAIL_BYTES:])[-_TAIL_BYTES:]
         mark.offset, pending = offset, rest
         yield lines
     if last and pending and not _within_line(mark):

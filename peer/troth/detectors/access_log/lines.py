@@ -7,15 +7,18 @@ import re
 from datetime import datetime
 from functools import lru_cache
 from ipaddress import ip_address
-from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct, field
 
 from troth.errors import InvalidInput
 from troth.forwarded import Networks, client_address, without_port
-from troth.types import Outcome
+from troth.statuses import Hit
+from troth.types import read_time
 from troth.values import quoted
+
+Verdict = str | None
+"""The gate's, if the log shows it."""
 
 # A client chooses its user name, which may hold spaces and brackets. But servers escape quotes, so the first
 # bare one opens the request, and the time stands just before it. Apache writes an empty name as "".
@@ -24,19 +27,7 @@ _COMBINED = re.compile(
     rf'(\S++) \S++ ((?:"" )?{_TEXT})(?<=\[(.{{26}})\] )"({_TEXT})" (\d{{3}}) \S++'
     rf'(?: "{_TEXT}" "{_TEXT}" troth=(\w++))?'
 )
-
-
-class Hit(NamedTuple):
-    """One request, as the log tells it."""
-
-    subject: str
-    time: float | None
-    status: int
-    request: str
-    """The method and the target."""
-    has_user: bool
-    verdict: str | None
-    """The gate's, if the log shows it."""
+_LONGEST_ADDRESS = 64  # with an IPv6 zone; it also bounds what the cache below holds
 
 
 class _CaddyRequest(Struct):
@@ -79,24 +70,30 @@ class _Json(Struct):
 _decode = msgspec.json.Decoder(_Json).decode
 
 
-def read_line(raw: bytes, proxies: Networks) -> Hit:
-    """Raises InvalidInput for a line that tells of no request."""
+def read_line(raw: bytes, proxies: Networks, now: float) -> Hit | None:
+    """The line's request, dated `now` if it has no time. None if Troth itself refused it.
+
+    Raises InvalidInput for a line that tells of no request.
+    """
     line = raw.decode(errors="replace").lstrip("\ufeff \t")  # nginx copies a client's bytes into its JSON
     try:
-        return _read_json(_decode(line), proxies) if line.startswith("{") else _read_combined(line)
+        hit, verdict = _read_json(_decode(line), proxies, now) if line[:1] == "{" else _read_combined(line)
     except (ValueError, RecursionError, msgspec.DecodeError) as error:
         raise InvalidInput(str(error)) from None
+    # Counting refusals would keep a denied subject denied, and turn hearsay into first-hand evidence.
+    refused = verdict in ("deny", "error") or (hit.status == 403 and verdict != "allow")
+    return None if refused else hit
 
 
-def _read_combined(line: str) -> Hit:
+def _read_combined(line: str) -> tuple[Hit, Verdict]:
     if not (match := _COMBINED.match(line)):
         raise InvalidInput(f"{quoted(line)} is neither in the combined format nor JSON")
     address, user_and_time, time, request, status, verdict = match.groups()
     has_user = user_and_time != f"- [{time}] "
-    return Hit(_address(address), _time(time), int(status), request, has_user, verdict)
+    return Hit(_address(address), _time(time), int(status), request, has_user), verdict
 
 
-def _read_json(entry: _Json, proxies: Networks) -> Hit:
+def _read_json(entry: _Json, proxies: Networks, now: float) -> tuple[Hit, Verdict]:
     verdict, request = entry.troth_verdict, entry.request
     if entry.DownstreamStatus:
         # ClientHost is the X-Forwarded-For that came with the request, if one did.
@@ -116,25 +113,27 @@ def _read_json(entry: _Json, proxies: Networks) -> Hit:
         raise InvalidInput("a JSON line needs remote_addr and status, or the fields of Caddy or Traefik")
     time = entry.ts or entry.time or entry.time_iso8601 or entry.time_local or entry.msec or entry.StartUTC
     has_user = user not in ("", "-")
-    return Hit(_address(address), _time(time) if time else None, int(status), request, has_user, verdict)
+    return Hit(_address(address), _time(time) if time else now, int(status), request, has_user), verdict
 
 
 @lru_cache(maxsize=65536)
 def _address(text: str) -> str:
-    if len(text) > 64:
+    if len(text) > _LONGEST_ADDRESS:
         raise InvalidInput(f"{quoted(text)} is too long for an IP address")
     ip_address(text)
     return text
 
 
-def _time(value: float | str) -> float | None:
+@lru_cache(maxsize=64)  # a busy log has many lines to a second
+def _time(value: float | str) -> float:
     if isinstance(value, str) and value[2:3] == "/":  # 17/May/2015:10:05:03 +0000
         value = _minute(value[:17] + value[20:]) + int(value[18:20])
     elif isinstance(value, str) and value.replace(".", "", 1).isdecimal():
         value = float(value)
-    return Outcome("-", 1.0, time=value).unix_time()
+    return read_time(value)  # by the peer's own rules, so it is never refused
 
 
 @lru_cache(maxsize=16)
 def _minute(text: str) -> float:
+    """Without the seconds, so that the cache spares most lines `strptime`, which costs more than the rest."""
     return datetime.strptime(text, "%d/%b/%Y:%H:%M %z").timestamp()

@@ -13,18 +13,21 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
+from troth.allowance import Allowance
 from troth.client.blocking import Client
 from troth.detectors import record_all
 from troth.detectors.access_log.files import Line, LogFiles, Place
 from troth.detectors.access_log.lines import read_line
-from troth.detectors.access_log.rules import Rater, Rule, Tally
 from troth.errors import InvalidInput, PeerUnavailable, StoreError
 from troth.forwarded import Networks
-from troth.home import Home, drafted
+from troth.files.drafts import drafted
+from troth.home import Home
+from troth.statuses import Rater, Rule, Tally
 from troth.types import Outcome
 
-_POLL = 0.1
-_RETRY = 0.5
+# In seconds.
+_POLLED_EVERY = 0.1
+_RETRIED_EVERY = 0.5
 _SAVED_EVERY = 5.0
 
 logger = logging.getLogger("troth")
@@ -42,6 +45,7 @@ class Progress(Struct):
 class _Saved(Struct):
     place: Place = field(default_factory=Place)
     tallies: dict[str, Tally] = {}
+    successes: dict[str, tuple[int, int]] = {}
 
 
 class Watcher:
@@ -51,7 +55,7 @@ class Watcher:
         home: Home,
         context: str,
         rules: dict[int, Rule],
-        good_per_minute: float,
+        good_per_minute: int,
         proxies: Networks,
     ) -> None:
         self._log, self._context, self._proxies = log.absolute(), context, proxies
@@ -63,7 +67,8 @@ class Watcher:
         except (FileNotFoundError, msgspec.DecodeError):
             saved = _Saved()
         self._files = LogFiles(self._log, saved.place)
-        self._rater = Rater(rules, good_per_minute, saved.tallies)
+        self._rater = Rater(rules, saved.tallies)
+        self._allowance = Allowance(good_per_minute, saved.successes)
         self.progress = Progress()
         self._following = False
         self._caught_up = 0.0
@@ -77,7 +82,8 @@ class Watcher:
             for lines in self._files.unread(last=True):
                 self._record(lines)
         progress = self.progress
-        if progress.problem and progress.unreadable == progress.lines and not self._rater.tallies:
+        ever_readable = progress.unreadable < progress.lines or self._allowance.used or self._rater.tallies
+        if progress.problem and not ever_readable:
             raise InvalidInput(f"{self._log} is not an access log that Troth can read: {progress.problem}")
         self._save()
         return progress
@@ -97,7 +103,7 @@ class Watcher:
                         break
                 self._caught_up = began
                 self._save_if_due()
-                time.sleep(_POLL)
+                time.sleep(_POLLED_EVERY)
             self._save()
 
     def stop(self) -> None:
@@ -111,24 +117,25 @@ class Watcher:
                 continue
             progress.lines += 1
             try:
-                hit = read_line(text, self._proxies)
+                hit = read_line(text, self._proxies, now)
             except InvalidInput as error:
                 self._unreadable(str(error))
                 continue
-            when = now if hit.time is None else hit.time
-            if rating := self._rater.rate(hit, when):
+            if hit and (rating := self._rater.rate(hit)):
                 word, weight = rating
-                when = max(when, self._caught_up)
-                outcomes.append(Outcome(hit.subject, word, self._context, weight, line_id, when, "watch"))
+                if word != "good" or self._allowance.take(hit.subject, hit.time):
+                    when = max(hit.time, self._caught_up)
+                    outcomes.append(Outcome(hit.subject, word, self._context, weight, line_id, when, "watch"))
         if outcomes:
             self._deliver(outcomes)
         self._save_if_due()
 
     def _unreadable(self, problem: str) -> None:
+        problem = problem[:300]
         self.progress.unreadable += 1
-        self.progress.problem = self.progress.problem or problem[:300]
-        if self._following and self.progress.unreadable.bit_count() == 1:
-            logger.warning("skipped a line (%d so far): %.300s", self.progress.unreadable, problem)
+        self.progress.problem = self.progress.problem or problem
+        if self._following and self.progress.unreadable.bit_count() == 1:  # the 1st, 2nd, 4th, 8th...
+            logger.warning("skipped a line (%d so far): %s", self.progress.unreadable, problem)
 
     def _deliver(self, outcomes: list[Outcome]) -> None:
         """With no outcomes, only makes sure that the peer is there and knows the context."""
@@ -145,7 +152,7 @@ class Watcher:
                 if not waiting:
                     logger.warning("waiting for the peer: %s", error)
                 waiting = True
-                time.sleep(_RETRY)
+                time.sleep(_RETRIED_EVERY)
         if waiting:
             logger.info("the peer answers again")
         self.progress.recorded += answer.recorded
@@ -156,6 +163,7 @@ class Watcher:
             self._save()
 
     def _save(self) -> None:
+        saved = _Saved(self._files.place, dict(self._rater.tallies), dict(self._allowance.used))
         with drafted(self._state) as draft:
-            draft.write_bytes(msgspec.msgpack.encode(_Saved(self._files.place, dict(self._rater.tallies))))
+            draft.write_bytes(msgspec.msgpack.encode(saved))
         self._saved_at, self._saved_lines = time.monotonic(), self.progress.lines
