@@ -15,7 +15,7 @@ from troth.engine.risk import parse_game
 from troth.errors import InvalidInput
 from troth.models.catalog import parse_model
 from troth.store.retention import Retention
-from troth.values import MAX_CONTEXT_BYTES, check_name, parse_duration, quoted
+from troth.values import MAX_CONTEXT_BYTES, check_name, check_range, parse_duration, quoted
 
 S = TypeVar("S", bound=Struct)
 
@@ -56,10 +56,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         self.contacts()
         self.named()
         self.members()
-        if not 16 <= self.ipv6_prefix <= 128:
-            raise InvalidInput(f"ipv6_prefix must be from 16 to 128, not {self.ipv6_prefix}")
-        if not 0 <= self.max_witnesses <= 256:
-            raise InvalidInput(f"max_witnesses must be from 0 to 256, not {self.max_witnesses}")
+        check_range("ipv6_prefix", self.ipv6_prefix, 16, 128)
+        check_range("max_witnesses", self.max_witnesses, 0, 256)
         if self.join is not None and not self.registry:
             raise InvalidInput("join is set, but there is no registry to join")
         if self.advertise is not None and self.listen is None:

@@ -46,6 +46,18 @@ def check_name(what: str, text: str, limit: int) -> str:
     return text
 
 
+def check_range(
+    what: str, value: float, low: float, high: float, *, above: bool = False, below: bool = False
+) -> None:
+    """Raise InvalidInput unless the value is in range. `above` and `below` leave out the ends."""
+    if not low <= value <= high or (above and value == low) or (below and value == high):
+        bounds = f"from {low:,.15g} to {high:,.15g}"
+        if above or below:
+            least, most = "above" if above else "at least", "below" if below else "at most"
+            bounds = f"{least} {low:,.15g} and {most} {high:,.15g}"
+        raise InvalidInput(f"{what} must be {bounds}, not {quoted(value)}")
+
+
 def canonical_subject(subject: str, ipv6_prefix: int = 64) -> str:
     """The one spelling under which a subject is kept. Applying it twice changes nothing.
 

@@ -1,11 +1,12 @@
 """What the HTTP and gRPC doors share: the token, and how each error is reported."""
 
+import logging
 from hmac import compare_digest
 
 import grpc
 import msgspec
 
-from troth.api.web import Response, TooLarge, json_response
+from troth.api.web import TooLarge
 from troth.errors import PeerUnavailable, StoreError, TrothError, Unauthorized
 
 REFUSALS = (TrothError, msgspec.DecodeError, UnicodeError, RecursionError)
@@ -17,22 +18,21 @@ _STATUSES: dict[type[Exception], tuple[int, grpc.StatusCode]] = {
     PeerUnavailable: (503, grpc.StatusCode.UNAVAILABLE),
     StoreError: (507, grpc.StatusCode.UNAVAILABLE),
 }
+_ADVICE = "send `Authorization: Bearer` and the `token` file of the peer's home"
+
+logger = logging.getLogger("troth")
 
 
 def describe(error: Exception) -> tuple[int, grpc.StatusCode, str]:
-    """The HTTP status, gRPC status and message for one of the REFUSALS."""
+    """The HTTP status, gRPC status and message for a failed call. A fault of our own goes to the log."""
+    if not isinstance(error, REFUSALS):
+        logger.error("a call failed", exc_info=error)
+        return 500, grpc.StatusCode.INTERNAL, "the peer failed; its log has the cause"
     http, code = _STATUSES.get(type(error), (400, grpc.StatusCode.INVALID_ARGUMENT))
     message = str(error)[:1000]
     if not isinstance(error, TrothError | msgspec.ValidationError):
         message = f"the body is not valid JSON: {message}"
     return http, code, message
-
-
-def refusal(error: Exception, *headers: tuple[bytes, bytes]) -> Response:
-    """One of the REFUSALS, as an HTTP response."""
-    status, _, message = describe(error)
-    challenge = [(b"www-authenticate", b"Bearer")] if status == 401 else []
-    return json_response({"error": message}, status, [*headers, *challenge])
 
 
 class Token:
@@ -41,12 +41,7 @@ class Token:
 
     def require(self, authorization: bytes | None) -> None:
         if authorization is None:
-            raise Unauthorized(
-                "no token: send `Authorization: Bearer` and the `token` file of the peer's home"
-            )
-        if authorization[:7].lower() != b"bearer " or not compare_digest(
-            authorization[7:].strip(), self._token
-        ):
-            raise Unauthorized(
-                "wrong token: send `Authorization: Bearer` and the `token` file of the peer's home"
-            )
+            raise Unauthorized(f"no token: {_ADVICE}")
+        scheme, given = authorization[:7], authorization[7:]
+        if scheme.lower() != b"bearer " or not compare_digest(given.strip(), self._token):
+            raise Unauthorized(f"wrong token: {_ADVICE}")

@@ -3,7 +3,6 @@
 The standard has unknown fields ignored. A denial is a 200, so no proxy's forward-auth may point here.
 """
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal
 
@@ -11,14 +10,14 @@ import msgspec
 from msgspec import Struct, field
 
 from troth.api import web
-from troth.api.access import REFUSALS, describe
-from troth.api.web import Receive, Response, Route, Scope
+from troth.api.web import Headers, Receive, Response, Route, Scope
+from troth.core.deciding import Pending
+from troth.core.turns import in_steps, side_by_side
 from troth.errors import InvalidInput
 from troth.peer import PeerCore
 from troth.types import MAX_BATCH, Decision
 
 _ONE, _MANY = "/access/v1/evaluation", "/access/v1/evaluations"
-_AT_ONCE = 200  # evaluations started before other callers get a turn
 
 Answer = dict[str, Any]
 
@@ -55,54 +54,63 @@ class _Batch(_Evaluation):
     options: _Options = field(default_factory=_Options)
 
 
-async def _evaluate(core: PeerCore, evaluation: _Evaluation) -> Answer:
-    subject, action, context = evaluation.subject, evaluation.action, evaluation.context
+def _start(core: PeerCore, evaluation: _Evaluation) -> Pending:
+    subject, action = evaluation.subject, evaluation.action
     if not (subject and action and evaluation.resource):
         missing = "subject" if not subject else "action" if not action else "resource"
         raise InvalidInput(f"{missing} is missing: an evaluation needs a subject, an action and a resource")
-    decision = core.decide(subject.id, action.name)
-    if not isinstance(decision, Decision):
-        decision = await decision
+    return core.decide(subject.id, action.name)
+
+
+def _answer(evaluation: _Evaluation, decision: Decision | InvalidInput) -> Answer:
+    if isinstance(decision, InvalidInput):
+        return {"decision": False, "context": {"error": {"status": 400, "message": str(decision)}}}
     why = {name: getattr(decision, name) for name in ("trust", "uncertainty", "rule", "reason")}
     if decision.response:
         why["response"] = decision.response
-    return {"decision": decision.passes(context.responses if context else ()), "context": why}
+    carried_out = evaluation.context.responses if evaluation.context else ()
+    return {"decision": decision.passes(carried_out), "context": why}
 
 
-async def _evaluate_in(core: PeerCore, batch: _Batch, own: _Evaluation) -> Answer:
-    """The batch supplies what the evaluation leaves out. A faulty one is denied, and the rest go on."""
-    parts = (getattr(own, name) or getattr(batch, name) for name in _Evaluation.__struct_fields__)
-    try:
-        return await _evaluate(core, _Evaluation(*parts))
-    except InvalidInput as error:
-        return {"decision": False, "context": {"error": {"status": 400, "message": str(error)}}}
+async def _evaluate(core: PeerCore, evaluation: _Evaluation) -> Answer:
+    decision = _start(core, evaluation)
+    return _answer(evaluation, decision if isinstance(decision, Decision) else await decision)
 
 
 async def _evaluate_all(core: PeerCore, batch: _Batch) -> list[Answer]:
-    semantic = batch.options.evaluations_semantic
-    answers, tasks = [], []
-    for number, evaluation in enumerate(batch.evaluations, 1):
-        if number % _AT_ONCE == 0:
-            await asyncio.sleep(0)
-        if semantic == "execute_all":  # side by side, so that waits for witnesses do not add up
-            tasks.append(asyncio.create_task(_evaluate_in(core, batch, evaluation)))
-        else:
-            answers.append(await _evaluate_in(core, batch, evaluation))
-            if answers[-1]["decision"] == (semantic == "permit_on_first_permit"):
-                break
-    return answers or [await task for task in tasks]
+    """The batch supplies what an evaluation leaves out. A faulty one is denied, and the rest go on."""
+
+    def start(evaluation: _Evaluation) -> Pending | InvalidInput:
+        try:
+            return _start(core, evaluation)
+        except InvalidInput as error:
+            return error
+
+    evaluations = [
+        _Evaluation(*[getattr(own, name) or getattr(batch, name) for name in _Evaluation.__struct_fields__])
+        for own in batch.evaluations
+    ]
+    if (semantic := batch.options.evaluations_semantic) == "execute_all":
+        decisions: list[Decision | InvalidInput] = await side_by_side(start, evaluations)
+        return list(map(_answer, evaluations, decisions))
+    answers = []
+    async for [evaluation] in in_steps(evaluations, 1):
+        decisions = await side_by_side(start, [evaluation])
+        answers.append(_answer(evaluation, decisions[0]))
+        if answers[-1]["decision"] == (semantic == "permit_on_first_permit"):
+            break
+    return answers
+
+
+def _request_id(scope: Scope) -> Headers:
+    return [(name, value) for name, value in scope["headers"] if name == b"x-request-id"]
 
 
 def _route(method: str, answer: Callable[[Scope, bytes], Awaitable[Answer]]) -> Route:
     async def handle(scope: Scope, receive: Receive) -> Response:
-        echoed = [(name, value) for name, value in scope["headers"] if name == b"x-request-id"]
-        try:
-            return web.json_response(await answer(scope, await web.body(scope, receive)), 200, echoed)
-        except REFUSALS as error:
-            status, _, message = describe(error)
-            return web.json_response({"error": message}, status, echoed)
+        return web.json_response(await answer(scope, await web.body(scope, receive)), 200, _request_id(scope))
 
-    return Route((method,), handle)
+    return Route((method,), handle, failure_headers=_request_id)
 
 
 def routes(core: PeerCore) -> dict[str, Route]:

@@ -9,7 +9,7 @@ from functools import lru_cache
 import grpc
 from google.protobuf.message import DecodeError
 
-from troth.api.access import REFUSALS, Token, describe
+from troth.api.access import Token, describe
 from troth.api.rpc import Call, authorize
 from troth.errors import InvalidInput
 from troth.peer import PeerCore
@@ -96,13 +96,10 @@ def add_to(server: grpc.aio.Server, core: PeerCore, token: Token) -> str:
             if decision.passes(carried_out):
                 return _allowed(decision)
             return _refused("deny", 403, grpc.StatusCode.PERMISSION_DENIED)
-        except REFUSALS as error:
+        except Exception as error:
             _, code, message = describe(error)
             warn_once(message)
             return _refused("error", 500, code, message)
-        except Exception:
-            logger.exception("a check for Envoy failed")
-            return _refused("error", 500, grpc.StatusCode.INTERNAL, "the peer failed; its log has the cause")
 
     handlers: dict[str, grpc.RpcMethodHandler[bytes, pb.CheckResponse]] = {
         "Check": grpc.unary_unary_rpc_method_handler(check, None, pb.CheckResponse.SerializeToString)

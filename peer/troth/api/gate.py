@@ -1,7 +1,6 @@
 """`/v1/gate`: a check in the form that reverse proxies want, 200 or 403."""
 
 from troth.api import web
-from troth.api.access import REFUSALS, Token, refusal
 from troth.api.web import Receive, Response, Route, Scope
 from troth.errors import InvalidInput
 from troth.forwarded import client_address, parse_proxies
@@ -28,13 +27,7 @@ def _subject(scope: Scope, source: str, proxies: str | None) -> str:
 
 
 def routes(core: PeerCore) -> dict[str, Route]:
-    token = Token(core.home.ensure_token())
-
-    async def decide(scope: Scope) -> Response:
-        # Traefik can only add a header to the request itself, whose Authorization belongs to the service.
-        bare = web.header(scope, b"troth-token")
-        token.require(web.header(scope, b"authorization") if bare is None else b"Bearer " + bare)
-
+    async def gate(scope: Scope, _: Receive) -> Response:
         parameters = web.query(scope)
         context = parameters.pop("context", DEFAULT_CONTEXT)
         carried_out = parameters.pop("responses", "").split(",")
@@ -57,11 +50,12 @@ def routes(core: PeerCore) -> dict[str, Route]:
             headers.append((b"troth-subject", subject.encode()))
         return 200, headers, b""
 
-    async def gate(scope: Scope, _: Receive) -> Response:
-        try:
-            return await decide(scope)
-        except REFUSALS as error:
-            # Marked, or a wrong token would stand in the access log as every visitor's failed login.
-            return refusal(error, (b"troth-verdict", b"error"))
-
-    return {"/v1/gate": Route(None, gate, public=True)}  # it checks the token itself
+    route = Route(
+        None,
+        gate,
+        # Traefik can only add a header to the request itself, whose Authorization belongs to the service.
+        token_header=b"troth-token",
+        # Unmarked, a wrong token would stand in the access log as every visitor's failed login.
+        failure_headers=lambda _: [(b"troth-verdict", b"error")],
+    )
+    return {"/v1/gate": route}

@@ -1,17 +1,14 @@
 """The HTTP door: routing, the token, and a route for each operation."""
 
-import logging
-
 import msgspec
 
 from troth.api import web
-from troth.api.access import REFUSALS, Token, refusal
-from troth.api.web import Receive, Response, Route, Scope, Send, json_response
+from troth.api.access import Token, describe
+from troth.api.web import Headers, Receive, Response, Route, Scope, Send, json_response
+from troth.errors import InvalidInput
 from troth.operations import OPERATIONS, Operation
 from troth.peer import PeerCore
 from troth.values import quoted
-
-logger = logging.getLogger("troth")
 
 
 def routes(core: PeerCore) -> dict[str, Route]:
@@ -28,7 +25,7 @@ def routes(core: PeerCore) -> dict[str, Route]:
             if scope["method"] == "GET":
                 request = msgspec.convert(web.query(scope), kind, strict=False)
             elif scope["query_string"]:
-                return json_response({"error": "a POST takes its parameters in the body, not the query"}, 400)
+                raise InvalidInput("a POST takes its parameters in the body, not the query")
             else:
                 request = msgspec.json.decode(await web.body(scope, receive) or b"{}", type=kind)
             result = perform(request)
@@ -52,23 +49,32 @@ class HttpDoor:
         self._token = token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        route = self._routes.get(scope["path"], _NOWHERE)
         try:
-            route = self._routes.get(scope["path"])
-            if route is None or not route.public:
+            if route.token_header and (bare := web.header(scope, route.token_header)) is not None:
+                self._token.require(b"Bearer " + bare)
+            elif not route.public:
                 self._token.require(web.header(scope, b"authorization"))
-            if route is None:
-                response = json_response({"error": f"there is nothing at {quoted(scope['path'])}"}, 404)
-            elif route.methods is None or scope["method"] in route.methods:
-                response = await route.handler(scope, receive)
+            if route.methods is None or scope["method"] in route.methods:
+                status, headers, body = await route.handler(scope, receive)
             else:
                 allowed = ", ".join(route.methods)
-                response = json_response({"error": f"use {allowed}"}, 405, [(b"allow", allowed.encode())])
-        except REFUSALS as error:
-            response = refusal(error)
-        except Exception:
-            logger.exception("a request to %r failed", scope["path"])
-            response = json_response({"error": "the peer failed; its log has the cause"}, 500)
-        status, headers, body = response
+                status, headers, body = _error(405, f"use {allowed}", [(b"allow", allowed.encode())])
+        except Exception as error:
+            status, _, message = describe(error)
+            challenge = [(b"www-authenticate", b"Bearer")] if status == 401 else []
+            status, headers, body = _error(status, message, route.failure_headers(scope) + challenge)
         headers.append((b"content-length", b"%d" % len(body)))
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": body})
+
+
+def _error(status: int, message: str, headers: Headers) -> Response:
+    return json_response({"error": message}, status, headers)
+
+
+async def _not_found(scope: Scope, _: Receive) -> Response:
+    return _error(404, f"there is nothing at {quoted(scope['path'])}", [])
+
+
+_NOWHERE = Route(None, _not_found)

@@ -31,6 +31,10 @@ class Route(NamedTuple):
     handler: Handler
     public: bool = False
     """Whether it is served without the token."""
+    token_header: bytes | None = None
+    """Where the token may come bare, in place of `Authorization`."""
+    failure_headers: Callable[[Scope], Headers] = lambda _: []
+    """What to send with a refusal or a failure."""
 
 
 class TooLarge(TrothError):

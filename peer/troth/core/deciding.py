@@ -8,25 +8,21 @@ from msgspec.structs import replace
 
 from troth import types as t
 from troth.core.operating import Operating
+from troth.core.turns import side_by_side
 from troth.engine.engine import Ask
-from troth.values import (
-    DEFAULT_CONTEXT,
-    MAX_CONTEXT_BYTES,
-    canonical_subject,
-    check_name,
-)
+from troth.values import DEFAULT_CONTEXT, MAX_CONTEXT_BYTES, canonical_subject, check_name
 
 T = TypeVar("T")
+Pending = t.Decision | Coroutine[Any, Any, t.Decision]
 
-_AT_ONCE = 200  # checks of a batch before other callers get a turn
 _ANSWERING_TIME = 0.1  # the share of a deadline that is kept for deciding and replying
 
 
 class Deciding(Operating):
-    def check(self, request: t.CheckRequest) -> t.Decision | Coroutine[Any, Any, t.Decision]:
+    def check(self, request: t.CheckRequest) -> Pending:
         return self.decide(request.subject, request.context)
 
-    def decide(self, subject: str, context: str) -> t.Decision | Coroutine[Any, Any, t.Decision]:
+    def decide(self, subject: str, context: str) -> Pending:
         """A warm check answers at once, on any thread. One that must ask returns a coroutine for the loop."""
         subject = canonical_subject(subject, self.settings.ipv6_prefix)
         if context != DEFAULT_CONTEXT:
@@ -65,17 +61,7 @@ class Deciding(Operating):
         return step, len(asked)
 
     async def check_batch(self, request: t.CheckBatchRequest) -> t.Decisions:
-        results: list[Any] = []
-        asking = {}
-        for index, check in enumerate(request.checks):
-            if index % _AT_ONCE == _AT_ONCE - 1:
-                await asyncio.sleep(0)
-            results.append(result := self.decide(check.subject, check.context))
-            if not isinstance(result, t.Decision):
-                asking[index] = asyncio.ensure_future(result)
-        for index, task in asking.items():
-            results[index] = await task
-        return t.Decisions(results)
+        return t.Decisions(await side_by_side(self.check, request.checks))
 
     async def explain(self, request: t.CheckRequest, *, ask: bool = True) -> t.Explanation:
         subject, context = self._subject(request.subject), self._context(request.context)

@@ -9,12 +9,7 @@ from troth.core.parts import Parts
 from troth.engine.events import Event
 from troth.errors import InvalidInput
 from troth.store.rows import Entry
-from troth.values import (
-    DEFAULT_CONTEXT,
-    MAX_CONTEXT_BYTES,
-    canonical_subject,
-    check_name,
-)
+from troth.values import DEFAULT_CONTEXT, MAX_CONTEXT_BYTES, canonical_subject, check_name
 
 
 class Operating(Parts):

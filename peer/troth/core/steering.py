@@ -10,11 +10,7 @@ from troth.core.operating import Operating
 from troth.engine.events import Blocked, Observed, Overridden
 from troth.errors import InvalidInput
 from troth.store import forgiveness
-from troth.values import (
-    canonical_target,
-    parse_duration,
-    quoted,
-)
+from troth.values import canonical_target, parse_duration, quoted
 
 _SUBJECTS_A_COMMIT = 200
 

@@ -34,7 +34,7 @@ class Case(Struct, gc=False):
 def open_case(memory: Memory, exchange: Exchange, subject: str, name: str, now: float) -> Case:
     context = memory.listed.get(name) or memory.context(name)
     own = context.records.get(subject)
-    file = exchange.file(context, subject, now) if exchange.held.words else None
+    file = exchange.reader.file(context, subject, now) if exchange.held.words else None
     judgement = context.model.judge(subject, own, file and file.digest, now)
     if context.priors and (prior := context.priors.get(subject)) is not None:
         judgement = judgement.rebased(prior)
@@ -113,7 +113,7 @@ def decision(case: Case, asked: int, counted: bool = True) -> Decision:
 def explanation(case: Case, exchange: Exchange, asked: int) -> Explanation:
     context, subject, own, judgement, now = case.context, case.subject, case.own, case.judgement, case.now
     model = context.model
-    heard = exchange.heard(context, subject, now)
+    heard = exchange.reader.heard(context, subject, now)
     words = [
         Word(
             w.witness,

@@ -10,13 +10,13 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from random import Random
 
 from troth.engine import cases, choosing
-from troth.engine.addresses import is_local
 from troth.engine.asking import Tally
 from troth.engine.cases import Case, decision, open_case, questions
 from troth.engine.events import Blocked, Event, Observed, Overridden, PriorSet, Referred, Restated
 from troth.engine.exchange import Ask, Exchange, Question
 from troth.engine.memory import Memory
 from troth.engine.policy import Limits, Policies
+from troth.engine.spans import is_local
 from troth.models.base import Estimate
 from troth.models.evidence import NOTHING, Evidence, Recommendation
 from troth.types import Choice, Decision, Explanation, Override, WitnessSummary
@@ -63,14 +63,14 @@ class Engine:
         """The recommendations that the subject's next rated outcome scores, for `Observed.heard`."""
         if (context, subject) not in self._exchange.held.files:
             return ()
-        return self._exchange.scoring(self._memory.context(context), subject, now)
+        return self._exchange.reader.scoring(self._memory.context(context), subject, now)
 
     def apply(self, event: Event) -> None:
         memory = self._memory
         if isinstance(event, Observed):
             memory.observe(event)
             if event.heard and event.kind == "rated":
-                self._exchange.scored(event.context, event.subject, event.heard)
+                self._exchange.reader.scored(event.context, event.subject, event.heard)
         elif isinstance(event, Restated):
             memory.restate(event)
             if event.drop_hearsay:

@@ -1,26 +1,21 @@
-"""The engine's side of asking: questions out, answers in, and what is held about a subject."""
+"""The engine's side of asking: questions out, and answers in."""
 
-import math
 from typing import Literal
 
 from msgspec import Struct
 
-from troth.engine.addresses import is_local
 from troth.engine.asking import Shortlist, Situation
 from troth.engine.budget import Budget
 from troth.engine.context import Context
 from troth.engine.held import ANSWERED, MISSED, WAITING, File, Head, Held
 from troth.engine.policy import Limits
+from troth.engine.reader import ASK_AGAIN_AFTER, Reader
 from troth.engine.roster import Roster, Witness
-from troth.models.evidence import NOTHING, Evidence, Recommendation
+from troth.engine.spans import is_local
+from troth.models.evidence import NOTHING, Evidence
 
 REPLANS_A_SECOND = 500.0
 """Each outcome can reorder the witnesses. Past this rate, a subject is not asked about again for that."""
-ASK_AGAIN_AFTER = 1.0
-"""Seconds past the deadline before an unanswered question may be put again."""
-
-_PARDON_SLACK = 1.0
-"""Ages become times on arrival, so a witness's outcomes look later by the time in transit."""
 
 
 class Question(Struct, frozen=True, gc=False):
@@ -41,31 +36,8 @@ class Exchange:
     def __init__(self, limits: Limits) -> None:
         self.roster = Roster(limits.asks_per_second)
         self.held = Held(limits.recommendations, limits.recommendation_ttl)
+        self.reader = Reader(self.held, self.roster)
         self._replans = Budget(REPLANS_A_SECOND, 4 * REPLANS_A_SECOND)
-
-    def file(self, context: Context, subject: str, now: float) -> File | None:
-        """The subject's file, with what is worked out from it brought up to date."""
-        file = self.held.files.get((context.name, subject))
-        if file is not None and (now >= file.until or file.roster_revision != self.roster.revision):
-            self._review(context, subject, file, now)
-        return file
-
-    def heard(
-        self, context: Context, subject: str, now: float, unscored: bool = False
-    ) -> list[Recommendation]:
-        if (file := self.held.files.get((context.name, subject))) is None:
-            return []
-        return self._words(context, subject, file, self.held.standing(file, now), unscored)
-
-    def scoring(self, context: Context, subject: str, now: float) -> tuple[Recommendation, ...]:
-        return tuple(self.heard(context, subject, now, unscored=context.model.scores_once))
-
-    def scored(self, context: str, subject: str, heard: tuple[Recommendation, ...]) -> None:
-        if file := self.held.files.get((context, subject)):
-            counts = {word.witness: word.evidence.count for word in heard}
-            for place, head in enumerate(file.heads()):
-                if counts.get(file.witnesses[place].id) == file.count(place):
-                    file.mark_scored(place, head)
 
     def shortlist(self, context: Context, now: float) -> Shortlist:
         old = context.shortlist
@@ -189,42 +161,3 @@ class Exchange:
             return None
         head = file.head(place)
         return (witness, file, place, head) if self.held.stands(witness, head, now) else None
-
-    def _review(self, context: Context, subject: str, file: File, now: float) -> None:
-        heads = self.held.standing(file, now)
-        heard = self._words(context, subject, file, heads, unscored=False)
-        file.digest = context.model.digest(heard) if heard else None
-        file.roster_revision = self.roster.revision
-        named = [word.evidence for word in heard if word.witness in context.model.named]
-        file.named_warning = any(evidence.bad for evidence in named)
-        file.disputed = len({evidence.bad > evidence.good for evidence in named}) == 2
-        file.lineup, file.quiet, file.missing = -1, None, False
-        waiting = []
-        until = min((head.asked_at for head in heads), default=math.inf) + self.held.ttl
-        for witness, head in zip(file.witnesses, heads, strict=True):
-            if head.state != ANSWERED:
-                file.missing = True
-                deadline = head.asked_at + context.policy.deadline
-                if head.state == WAITING and now < deadline and head.session == witness.session:
-                    waiting.append(witness.id)
-                    until = min(until, deadline)
-                elif now < deadline + ASK_AGAIN_AFTER:
-                    until = min(until, deadline + ASK_AGAIN_AFTER)
-        file.waiting, file.until = tuple(waiting), until
-
-    def _words(
-        self, context: Context, subject: str, file: File, heads: list[Head], unscored: bool
-    ) -> list[Recommendation]:
-        pardoned = context.pardons.get(subject, -math.inf) + _PARDON_SLACK
-        heard = []
-        for place, witness in enumerate(file.witnesses):
-            if unscored and heads[place].scored:
-                continue
-            evidence = file.evidence(place)
-            if (
-                evidence.count
-                and not (evidence.bad and evidence.last_bad <= pardoned)
-                and (context.ask_from is None or witness.id in context.ask_from)
-            ):
-                heard.append(Recommendation(witness.id, evidence))
-        return heard

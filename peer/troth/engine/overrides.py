@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from troth.engine.addresses import Span, span_of, widened
 from troth.engine.events import Overridden
+from troth.engine.spans import Span, span_of, widened
 
 _Key = tuple[str | None, str | Span]
 

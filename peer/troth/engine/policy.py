@@ -4,16 +4,10 @@ from msgspec import Struct
 
 from troth.engine.risk import ALLOW, DENY, Game
 from troth.errors import InvalidInput
-from troth.values import MAX_CONTEXT_BYTES, MAX_DURATION, check_name, quoted
+from troth.values import MAX_CONTEXT_BYTES, MAX_DURATION, check_name, check_range, quoted
 
 MAX_STAKE = 1e12
 MAX_DEADLINE = 60.0
-
-
-def _require(name: str, value: float, low: float, high: float, *, above: bool = False) -> None:
-    if not low <= value <= high or (above and value == low):
-        least = f"above {low:g}" if above else f"at least {low:g}"
-        raise InvalidInput(f"{name} must be {least} and at most {high:g}, not {quoted(value)}")
 
 
 class Policy(Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,12 +37,12 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
         check_name("model", self.model, 1024)
         if self.game and not {ALLOW, DENY} <= self.game.responses.keys():
             raise InvalidInput(f"the game needs a response named {ALLOW} and one named {DENY}")
-        _require("gain", self.gain, 0, MAX_STAKE, above=True)
-        _require("loss", self.loss, 0, MAX_STAKE)
-        _require("ask_cost", self.ask_cost, 0, MAX_STAKE)
-        _require("min_trust", self.min_trust, 0, 1)
-        _require("max_uncertainty", self.max_uncertainty, 0, 1, above=True)
-        _require("deadline", self.deadline, 0, MAX_DEADLINE, above=True)
+        check_range("gain", self.gain, 0, MAX_STAKE, above=True)
+        check_range("loss", self.loss, 0, MAX_STAKE)
+        check_range("ask_cost", self.ask_cost, 0, MAX_STAKE)
+        check_range("min_trust", self.min_trust, 0, 1)
+        check_range("max_uncertainty", self.max_uncertainty, 0, 1, above=True)
+        check_range("deadline", self.deadline, 0, MAX_DEADLINE, above=True)
 
 
 class Policies(Struct, frozen=True, forbid_unknown_fields=True):
@@ -84,8 +78,8 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     """Seconds from asking until the answer expires, and the witness's pushes with it."""
 
     def __post_init__(self) -> None:
-        _require("subjects", self.subjects, 1, 1e9)
-        _require("recommendations", self.recommendations, 1, 1e9)
-        _require("contexts", self.contexts, 1, 1e6)
-        _require("asks_per_second", self.asks_per_second, 0, 1e12)
-        _require("recommendation_ttl", self.recommendation_ttl, 0, MAX_DURATION, above=True)
+        check_range("subjects", self.subjects, 1, 1e9)
+        check_range("recommendations", self.recommendations, 1, 1e9)
+        check_range("contexts", self.contexts, 1, 1e6)
+        check_range("asks_per_second", self.asks_per_second, 0, 1e12)
+        check_range("recommendation_ttl", self.recommendation_ttl, 0, MAX_DURATION, above=True)

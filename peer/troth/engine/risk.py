@@ -15,7 +15,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct, ValidationError, convert
 
 from troth.errors import InvalidInput
-from troth.values import quoted
+from troth.values import check_range, quoted
 
 S = TypeVar("S", bound=Struct)
 
@@ -54,16 +54,16 @@ class Game(Struct, frozen=True, forbid_unknown_fields=True):
     choice: Literal["exact", "weighted"] = "exact"
 
     def __post_init__(self) -> None:
-        _check_range("rationality", self.rationality, 0, MAX_UTILITY)
+        check_range("rationality", self.rationality, 0, MAX_UTILITY)
         _check_names("responses", list(self.responses), MAX_RESPONSES)
         for name, response in self.responses.items():
             place = f"responses.{name}"
-            _check_range(f"{place}.honest", response.honest, -MAX_UTILITY, MAX_UTILITY)
+            check_range(f"{place}.honest", response.honest, -MAX_UTILITY, MAX_UTILITY)
             _check_names(f"{place}.options", list(response.options), MAX_OPTIONS)
             for label, option in response.options.items():
-                _check_range(f"{place}.options.{label}.defender", option.defender, -MAX_UTILITY, MAX_UTILITY)
-                _check_range(f"{place}.options.{label}.attacker", option.attacker, -MAX_UTILITY, MAX_UTILITY)
-                _check_range(f"{place}.options.{label}.considered", option.considered, 0, 1)
+                check_range(f"{place}.options.{label}.defender", option.defender, -MAX_UTILITY, MAX_UTILITY)
+                check_range(f"{place}.options.{label}.attacker", option.attacker, -MAX_UTILITY, MAX_UTILITY)
+                check_range(f"{place}.options.{label}.considered", option.considered, 0, 1)
             if max(option.considered for option in response.options.values()) < 1e-9:
                 raise InvalidInput(f"{place} leaves the attacker no option: `considered` is 0 for all")
 
@@ -179,8 +179,3 @@ def _check_names(place: str, names: list[str], limit: int) -> None:
                 f"{place}: the name {quoted(name)} must start with a letter, "
                 "and have at most 32 letters, digits, - or _"
             )
-
-
-def _check_range(place: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise InvalidInput(f"{place} must be from {low:g} to {high:g}, not {value}")

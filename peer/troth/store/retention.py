@@ -2,8 +2,7 @@
 
 from msgspec import Struct
 
-from troth.errors import InvalidInput
-from troth.values import MAX_DURATION
+from troth.values import MAX_DURATION, check_range
 
 
 class Retention(Struct, frozen=True, forbid_unknown_fields=True):
@@ -13,7 +12,5 @@ class Retention(Struct, frozen=True, forbid_unknown_fields=True):
     outcomes: int = 5_000_000
 
     def __post_init__(self) -> None:
-        if not 0 < self.horizon <= MAX_DURATION:
-            raise InvalidInput(f"horizon must be above zero and at most 100 years, not {self.horizon}")
-        if not 1 <= self.outcomes <= 10**12:
-            raise InvalidInput(f"outcomes must be from 1 to {10**12}, not {self.outcomes}")
+        check_range("horizon", self.horizon, 0, MAX_DURATION, above=True)
+        check_range("outcomes", self.outcomes, 1, 10**12)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from troth.errors import InvalidInput
 from troth.types.requests import MAX_BATCH, Request, at_most
-from troth.values import DEFAULT_CONTEXT, check_name, quoted
+from troth.values import DEFAULT_CONTEXT, check_name, check_range, quoted
 
 MAX_WEIGHT = 1_000.0
 MAX_ID_BYTES = 256
@@ -71,8 +71,8 @@ class Outcome(Request):
         _, value = read_outcome(self.outcome)
         if not isinstance(self.outcome, str):
             self.outcome = value  # a bool or a NumPy number would not survive JSON
-        if not 0 < self.weight <= MAX_WEIGHT:
-            raise InvalidInput(f"weight must be above 0 and at most {MAX_WEIGHT:g}, not {self.weight}")
+        if self.weight != 1.0:
+            check_range("weight", self.weight, 0, MAX_WEIGHT, above=True)
         if self.id is not None:
             check_name("id", self.id, MAX_ID_BYTES)
         if self.source is not None:
@@ -102,8 +102,8 @@ class Prior(Request):
     context: str = DEFAULT_CONTEXT
 
     def __post_init__(self) -> None:
-        if self.base_rate is not None and not 0 <= self.base_rate <= 1:
-            raise InvalidInput(f"base_rate must be from 0 to 1, not {self.base_rate}")
+        if self.base_rate is not None:
+            check_range("base_rate", self.base_rate, 0, 1)
 
 
 class PriorsRequest(Request):

@@ -2,10 +2,9 @@
 
 from msgspec import Struct
 
-from troth.errors import InvalidInput
 from troth.types.deciding import Decision
 from troth.types.requests import MAX_BATCH, Request
-from troth.values import DEFAULT_CONTEXT
+from troth.values import DEFAULT_CONTEXT, check_range
 
 
 class SubjectsRequest(Request):
@@ -16,8 +15,8 @@ class SubjectsRequest(Request):
     limit: int = 100
 
     def __post_init__(self) -> None:
-        if self.offset < 0 or not 1 <= self.limit <= MAX_BATCH:
-            raise InvalidInput(f"offset must not be negative, and limit must be from 1 to {MAX_BATCH}")
+        check_range("offset", self.offset, 0, 10**12)
+        check_range("limit", self.limit, 1, MAX_BATCH)
 
 
 class Subjects(Struct, frozen=True):
@@ -32,8 +31,7 @@ class HistoryRequest(Request):
     limit: int = 100
 
     def __post_init__(self) -> None:
-        if not 1 <= self.limit <= MAX_BATCH:
-            raise InvalidInput(f"limit must be from 1 to {MAX_BATCH}, not {self.limit}")
+        check_range("limit", self.limit, 1, MAX_BATCH)
 
 
 class PastOutcome(Struct, frozen=True, gc=False):
@@ -76,8 +74,7 @@ class EventsRequest(Request):
     """How long to hold the call while there is nothing new."""
 
     def __post_init__(self) -> None:
-        if not 0 <= self.wait <= 20:
-            raise InvalidInput(f"wait must be from 0 to 20 seconds, not {self.wait}")
+        check_range("wait", self.wait, 0, 20)
 
 
 class Notice(Struct, frozen=True, gc=False):
