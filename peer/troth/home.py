@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from troth.errors import InvalidInput, StoreError
+from troth.files.drafts import drafted
 
 _LONGEST_SOCKET_PATH = 100
 
@@ -72,30 +73,8 @@ class Home:
             os.close(folder)
 
 
-@contextmanager
-def drafted(path: Path, *, replace: bool = True) -> Iterator[Path]:
-    """A private file to fill. It takes the place of `path` whole and durably, or not at all."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
-    draft.touch(mode=0o600, exist_ok=False)
-    try:
-        yield draft
-        _sync(draft)
-        (os.replace if replace else os.link)(draft, path)
-        _sync(path.parent)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def write_once(path: Path, content: bytes) -> None:
     """Create a secret unless it exists. Of two processes that race, both end with the winner's."""
     if not path.exists():
         with suppress(FileExistsError), drafted(path, replace=False) as draft:
             draft.write_bytes(content)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

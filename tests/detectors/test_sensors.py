@@ -174,14 +174,16 @@ def test_an_unusable_clean_period_is_refused(readings, cause):
 
 def test_reading_gaps_and_bad_values(tmp_path):
     path = tmp_path / "readings.csv"
-    path.write_text("Time;Sensor;Value (°C)\n1970-01-01 00:01;a;1,5\n61;b;\n62;c;warm\n63;d;NaN\n", "utf-8")
+    path.write_text(
+        "Time;Sensor;Value (°C)\n1970-01-01 00:01;a;1,5\n61;b;\n62;c;warm\n62;c;1;2\n63;d;NaN\n", "utf-8"
+    )
     with pytest.raises(InvalidInput, match="line 4: value 'warm' is not a number"):
         list(read_readings(path))
     skipped = []
     first, *gaps = read_readings(path, skipped.append)
     assert first == Reading(60, "a", 1.5)
     assert [np.isnan(gap.value) for gap in gaps] == [True, True]
-    assert len(skipped) == 1
+    assert len(skipped) == 2
 
 
 def test_a_file_changes_the_peers_decisions_once(peers, tmp_path):

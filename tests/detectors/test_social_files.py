@@ -62,6 +62,12 @@ def test_faults_are_named(tmp_path, edges, known, cause):
         read(tmp_path, edges, known)
 
 
+def test_bytes_that_are_not_utf_8_are_named_however_late_they_come(tmp_path):
+    (tmp_path / "edges.csv").write_bytes((CLEAN + ROWS * 5 + "é,a\n").encode("latin-1"))
+    with pytest.raises(InvalidInput, match="not UTF-8"):
+        Graph.read(tmp_path / "edges.csv")
+
+
 def test_the_command_scores_audits_and_reports(tmp_path):
     read(tmp_path, "source,target\n=x,a\n=x,<b>\n=x,c\n", "node,value\na,1.0\n<b>,TRUE\nc,0\nalone,\n")
     options = "--method single-hop --prior 0.3 --influence 0.7 --audit =x --scores out.csv --report out.html"

@@ -110,8 +110,24 @@ def test_times(text):
 
 
 @pytest.mark.parametrize(
+    ("text", "past_ten"),
+    [
+        ("14 Mar 2024 10:07:09.5", 429.5),
+        ("3/14/2024 10:59 AM", 3540),
+        ("14 Mar 2024 15:37:09 +05:30", 429),
+        ("14 Mar 2024 5am -05:30", 1800),
+        ("Thu Mar 14 10:07:09 2024", 429),
+        ("20240314100709", 429),
+    ],
+)
+def test_minutes_and_seconds_of_a_spelled_time(text, past_ten):
+    assert parse_time(text) == 1710410400 + past_ten
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("01/02/2024 10:30", "'01/02/2024 10:30' is ambiguous"),
         ("01/02/2024", "write 2024-01-02 or 2024-02-01"),
         ("2024-03-14 10:00 CST", "time zone 'CST' is ambiguous"),
         ("10:00", "not Unix seconds or a date"),
@@ -149,6 +165,16 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(InvalidInput, match="stop"):
         write_table(path, ["a"], rows())
     assert (os.listdir(tmp_path), path.read_text()) == (["out.csv"], "old")
+
+
+def test_a_replaced_file_keeps_its_mode_and_a_new_one_gets_the_usual(tmp_path):
+    old, new, usual = tmp_path / "old.csv", tmp_path / ("n" * 255), tmp_path / "usual"
+    usual.touch()
+    old.touch()
+    old.chmod(0o640)
+    for path in (old, new):
+        write_table(path, ["a"], [])
+    assert (old.stat().st_mode & 0o777, new.stat().st_mode) == (0o640, usual.stat().st_mode)
 
 
 def test_the_input_is_never_overwritten(tmp_path):

@@ -1,25 +1,25 @@
 """Detectors turn readings, event streams, links and logs into outcomes or priors."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from troth.client.batches import batches, summed
 from troth.errors import InvalidInput
+from troth.files.table import Column, OnBadRow, Row, read_table
 from troth.types import Outcome, Recorded
 
 if TYPE_CHECKING:
     from troth.client.blocking import Client
-    from troth.files.table import Row
 
 T = TypeVar("T")
-OnBadRow = Callable[[InvalidInput], None]
 
 
-def parse_rows(
-    rows: Iterable["Row"], parse: Callable[["Row"], T], on_bad_row: OnBadRow | None
+def read_parsed(
+    path: str | Path, columns: Sequence[Column], parse: Callable[[Row], T], on_bad_row: OnBadRow | None
 ) -> Iterator[T]:
-    """Each row, parsed. With `on_bad_row`, a bad value is passed to it and does not end a live stream."""
-    for row in rows:
+    """Each row of a table, parsed. Without `on_bad_row`, a bad row raises InvalidInput."""
+    for row in read_table(path, columns, on_bad_row=on_bad_row):
         try:
             with row:
                 parsed = parse(row)

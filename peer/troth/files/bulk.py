@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from troth.files.cells import unguard
-from troth.files.table import Column, Layout, read_table
+from troth.files.layout import Column, Layout
+from troth.files.table import STANDARD_INPUT, open_text, read_table
 
 # Few enough rows that they are freed before the garbage collector looks at them.
 _BLOCK_CHARACTERS = 8_192
@@ -43,8 +44,8 @@ def read_names(
     rows = read_table(path, columns, header_optional=header_optional)
     first = next(rows)
     # A pipe cannot be read twice.
-    if str(path) != "-" and Path(path).is_file():
-        with suppress(_Irregular, csv.Error, IndexError, UnicodeDecodeError):
+    if str(path) != STANDARD_INPUT and Path(path).is_file():
+        with suppress(_Irregular, csv.Error, IndexError):
             return _read_regular(path, first.layout, columns)
     names: dict[str, int] = {}
     cells = (row.text(column.name) for row in chain([first], rows) for column in columns)
@@ -57,13 +58,14 @@ def _read_regular(
 ) -> tuple[list[str], NDArray[np.int32]]:
     positions = [layout.positions[column.name] for column in columns]
     numbering = _Numbering()
-    with open(path, encoding="utf-8-sig", newline="") as file:
+    with open_text(path) as file:
         for _ in range(layout.lines_before_rows):
             file.readline()
         blocks = iter(lambda: file.read(_BLOCK_CHARACTERS) + file.readline(), "")
         cells = chain.from_iterable(_cells(block, layout, positions) for block in blocks)
         numbers = np.fromiter(map(numbering.__getitem__, cells), np.int32)
-    if "" in numbering.names or all(layout.header[position] in numbering.names for position in positions):
+    header_may_repeat = all(layout.header[position] in numbering.names for position in positions)
+    if header_may_repeat or "" in numbering.names:
         raise _Irregular
     return list(numbering.names), numbers.reshape(-1, len(columns))
 

@@ -3,8 +3,8 @@
 import math
 import re
 import unicodedata
-from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from troth.errors import InvalidInput
 from troth.values import quoted
@@ -16,7 +16,11 @@ _GROUPED_BY_POINTS = re.compile(r"[+-]?[1-9]\d{0,2}((\.\d{3})+,\d+|(\.\d{3}){2,}
 _SPACE_BETWEEN_GROUPS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _COMPACT_TIME = re.compile(r"(19|20)\d{12}")
 _DOTTED_DATE = re.compile(r"\d{1,2}\.\s?\d{1,2}\.\s?\d{2,4}")
-_LATEST_SECONDS = 1e11
+_CLOCK = re.compile(
+    r"(?<![\d:+-])(?P<hour>\d\d?):(?P<minute>[0-5]\d)(:(?P<second>[0-5]\d(\.\d+)?))?(?![\d:.,])"
+)
+LATEST_SECONDS = 1e11
+"""In Unix seconds, about the year 5000. In milliseconds it is 1973, so the two cannot be confused."""
 
 
 def guard(text: str) -> str:
@@ -24,6 +28,8 @@ def guard(text: str) -> str:
 
     An apostrophe also keeps white space at either end, which readers would trim.
     """
+    if text[:1].isalnum() and text[-1].isalnum():
+        return text
     start = "'" if _RISKY_START.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else ""
     end = "'" if text.rstrip("'")[-1:].isspace() else ""
     return start + text + end
@@ -41,28 +47,31 @@ def unguard(cell: str) -> str:
 
 def parse_number(text: str, what: str = "number", *, decimal_comma: bool = False) -> float:
     """A finite number. `decimal_comma` settles what `1,234` means; `0,5` and `1,234.5` need no help."""
-    plain = text
-    if not text.isascii() or "," in text or " " in text or "'" in text or text.count(".") > 1:
-        plain = _SPACE_BETWEEN_GROUPS.sub(
-            "", unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-")
-        )
-        if _GROUPED_BY_POINTS.fullmatch(plain):
-            plain = plain.replace(".", "")
-        elif _GROUPED_BY_COMMAS.fullmatch(plain):
-            if "." in plain or plain.count(",") > 1:
-                plain = plain.replace(",", "")
-            elif not decimal_comma:
-                raise InvalidInput(
-                    f"{what} {quoted(text)} is ambiguous: "
-                    f"write {plain.replace(',', '')} or {plain.replace(',', '.')}"
-                )
     try:
-        number = float(plain.replace(",", "."))
+        number = float(text)
     except ValueError:
-        number = math.nan
+        number = _typeset_number(text, what, decimal_comma)
     if not math.isfinite(number) or "_" in text:
         raise InvalidInput(f"{what} {quoted(text)} is not a number")
     return number
+
+
+def _typeset_number(text: str, what: str, decimal_comma: bool) -> float:
+    """A number with grouped digits, a decimal comma or a typographic minus; NaN if it is none."""
+    plain = unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-")
+    plain = _SPACE_BETWEEN_GROUPS.sub("", plain)
+    if _GROUPED_BY_POINTS.fullmatch(plain):
+        plain = plain.replace(".", "")
+    elif _GROUPED_BY_COMMAS.fullmatch(plain):
+        if "." in plain or plain.count(",") > 1:
+            plain = plain.replace(",", "")
+        elif not decimal_comma:
+            meanings = f"{plain.replace(',', '')} or {plain.replace(',', '.')}"
+            raise InvalidInput(f"{what} {quoted(text)} is ambiguous: write {meanings}")
+    try:
+        return float(plain.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def parse_time(text: str, what: str = "time") -> float:
@@ -70,23 +79,50 @@ def parse_time(text: str, what: str = "time") -> float:
 
     A number too large for seconds is in milliseconds, microseconds or nanoseconds.
     """
-    text = text.strip()
-    if not _COMPACT_TIME.fullmatch(text) and ":" not in text:
-        with suppress(InvalidInput):
-            seconds = parse_number(text, decimal_comma=True)
-            for unit in (1, 1e3, 1e6, 1e9):
-                if abs(seconds) < _LATEST_SECONDS * unit:
-                    return seconds / unit
+    text = spelled = text.strip()
+    if _COMPACT_TIME.fullmatch(text):
+        spelled = f"{text[:8]}T{text[8:]}"
+    elif ":" not in text and (seconds := _numeric_time(text)) is not None:
+        return seconds
     try:
-        moment = _spelled_time(text, what) if text.isdigit() else datetime.fromisoformat(text)
-    except InvalidInput:
-        raise
+        return _unix_seconds(datetime.fromisoformat(spelled))
     except ValueError:
-        moment = _spelled_time(text, what)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        pass
+
+    # dateutil is slow, so it reads each hour once, and the minutes and seconds are added here.
+    past_the_hour = 0.0
+    if clock := _CLOCK.search(text):
+        past_the_hour = 60 * int(clock["minute"]) + float(clock["second"] or 0)
+        spelled = f"{text[: clock.end('hour')]}:00{text[clock.end() :]}"
+    meanings = _meanings_of_date(spelled)
+    if not meanings:
+        raise InvalidInput(
+            f"{what} {quoted(text)} is not Unix seconds or a date such as 2025-01-31T09:30:00Z"
+        )
+    if len(meanings) > 1:
+        dates = " or ".join(f"{moment:%Y-%m-%d}" for moment in meanings)
+        raise InvalidInput(f"{what} {quoted(text)} is ambiguous: write {dates}")
+    return _unix_seconds(meanings[0]) + past_the_hour
 
 
-def _spelled_time(text: str, what: str) -> datetime:
+def _numeric_time(text: str) -> float | None:
+    try:
+        number = parse_number(text, decimal_comma=True)
+    except InvalidInput:
+        return None
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if abs(number) < LATEST_SECONDS * per_second:
+            return number / per_second
+    return None
+
+
+def _unix_seconds(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+@lru_cache(maxsize=16_384)
+def _meanings_of_date(text: str) -> tuple[datetime, ...]:
+    """Empty if the text is no whole date, and two dates if its day and month could be swapped."""
     from dateutil import parser
 
     def known_offset(zone: str | None, offset: int | None) -> int | None:
@@ -103,20 +139,13 @@ def _spelled_time(text: str, what: str) -> datetime:
     early, late = datetime(2000, 1, 1), datetime(2004, 3, 3)
     try:
         moment = read(dotted, early)
-        moment.utcoffset()
+        moment.utcoffset()  # raises for an offset of a day or more
         # Whatever the text leaves out comes from the default, so two defaults show the gap.
-        complete = moment == read(dotted, late)
+        if moment != read(dotted, late):
+            return ()
         swapped = moment if dotted or text[:4].isdigit() else read(True, early)
     except InvalidInput:
         raise
     except (ValueError, ArithmeticError):
-        complete = False
-    if not complete:
-        raise InvalidInput(
-            f"{what} {quoted(text)} is not Unix seconds or a date such as 2025-01-31T09:30:00Z"
-        )
-    if swapped != moment:
-        raise InvalidInput(
-            f"{what} {quoted(text)} is ambiguous: write {moment:%Y-%m-%d} or {swapped:%Y-%m-%d}"
-        )
-    return moment
+        return ()
+    return (moment,) if swapped == moment else (moment, swapped)

@@ -1,8 +1,8 @@
 """Histories of outcomes, as `troth replay` and `troth import` read them."""
 
 import re
-import sys
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -93,11 +93,11 @@ def read_history(path: str | Path, scale: str | None = None, *, observers: bool 
     columns = _SHARED_COLUMNS if observers else _OWN_COLUMNS
     entries, numbers = [], []
     for row in read_table(path, columns, header_optional=True, allow_empty=not observers):
-        word = _WORDS.get(row.text("outcome").casefold())
         with row:
-            kind, value = read_outcome(word) if word else ("rated", _rating(row))
+            known = _word(row.text("outcome"))
+            kind, value = known or ("rated", row.number("outcome"))
             entries.append(_entry(row, kind, value, observers))
-        if not word:
+        if not known:
             numbers.append(entries[-1])
     if not numbers:
         return History(entries, "words")
@@ -111,30 +111,34 @@ def _entry(row: Row, kind: Kind, value: float, observers: bool) -> Entry:
     weight = row.number("weight") if row.get("weight") else 1.0
     if not 0 < weight <= MAX_WEIGHT:
         raise InvalidInput(f"weight must be above 0 and at most {MAX_WEIGHT:g}, not {weight:g}")
-
-    def name(column: str, limit: int, required: bool = False) -> str:
-        text = row.text(column) if required else row.get(column)
-        return text and sys.intern(check_name(column, text, limit))
-
+    observer = row.text("observer") if observers else row.get("observer")
+    context, outcome_id, source = row.get("context"), row.get("id"), row.get("source")
     return Entry(
         row,
-        name("observer", MAX_SUBJECT_BYTES, observers),
-        name("subject", MAX_SUBJECT_BYTES, True),
-        name("context", MAX_CONTEXT_BYTES) or DEFAULT_CONTEXT,
+        observer and _name("observer", observer, MAX_SUBJECT_BYTES),
+        _name("subject", row.text("subject"), MAX_SUBJECT_BYTES),
+        _name("context", context, MAX_CONTEXT_BYTES) if context else DEFAULT_CONTEXT,
         kind,
         value,
         row.time("time") if observers or row.get("time") else None,
         weight,
-        name("id", MAX_ID_BYTES) or None,
-        name("source", MAX_ID_BYTES) or None,
+        check_name("id", outcome_id, MAX_ID_BYTES) if outcome_id else None,
+        _name("source", source, MAX_ID_BYTES) if source else None,
     )
 
 
-def _rating(row: Row) -> float:
-    text = row.text("outcome")
+# Names repeat from row to row, so each is checked once, and its rows share one string.
+_name = lru_cache(maxsize=16_384)(check_name)
+
+
+@lru_cache(maxsize=1_024)
+def _word(text: str) -> tuple[Kind, float] | None:
+    """What an outcome means if it is a word; None if it is a rating."""
+    if word := _WORDS.get(text.casefold()):
+        return read_outcome(word)
     if not any(map(str.isdigit, text)):
         raise InvalidInput(f"outcome {quoted(text)} is not good, bad, unreachable, own_fault or a number")
-    return row.number("outcome")
+    return None
 
 
 def _parse_scale(text: str) -> _Scale:

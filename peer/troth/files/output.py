@@ -1,8 +1,7 @@
-"""Writing files whole or not at all, and tables that are safe to open in a spreadsheet."""
+"""Writing a command's output files, and tables that are safe to open in a spreadsheet."""
 
 import csv
-import os
-import secrets
+import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,9 +12,12 @@ from typing import TextIO
 
 from troth.errors import InvalidInput
 from troth.files.cells import guard
+from troth.files.drafts import drafted
 from troth.values import printable
 
 STANDARD_OUTPUT = "-"
+# Unquoted, these would start a new cell or row in some spreadsheets, and so perhaps a formula.
+_BREAK = re.compile("[;\t\r]")
 
 
 def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
@@ -47,21 +49,18 @@ def replacing(path: str | Path, inputs: Iterable[str | Path] = ()) -> Iterator[T
             yield file
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".troth-{secrets.token_hex(6)}.tmp")
+    # Until it has the mode of the file that it replaces, the draft must be private.
+    old_mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
     try:
-        with open(draft, "x", encoding="utf-8", newline="") as file:
-            if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        with (
+            drafted(target, mode=0o666 if old_mode is None else 0o600) as draft,
+            open(draft, "w", encoding="utf-8", newline="") as file,
+        ):
+            if old_mode is not None:
+                draft.chmod(old_mode)
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
     except OSError as error:
-        if error.filename not in (None, str(draft)):
-            raise
         raise InvalidInput(f"cannot write {printable(str(path))}: {error.strerror or error}") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_table(
@@ -74,15 +73,11 @@ def write_table(
     """Write CSV that `read_table` reads back exactly. None is an empty cell; booleans are true and false."""
     with replacing(path, inputs) as file:
         plain = csv.writer(file, lineterminator="\n")
-        # Unquoted, these would start a new cell or row in some spreadsheets, and so perhaps a formula.
-        breaks = frozenset(";\t\r")
         careful = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
         for row in chain([header], rows):
-            cells = [_cell(value) for value in row]
-            (plain if breaks.isdisjoint("".join(cells)) else careful).writerow(cells)
+            cells = ["" if value is None else _cell(value) for value in row]
+            (careful if _BREAK.search("".join(cells)) else plain).writerow(cells)
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "" if value is None else guard(str(value))
+    return str(value).lower() if value is True or value is False else guard(str(value))

@@ -13,7 +13,7 @@ import msgspec
 from google.protobuf.message import DecodeError
 
 from troth.addresses import Contact
-from troth.home import drafted
+from troth.files.drafts import drafted
 from troth.network.identity import Forged, Identity
 from troth.network.records import MAX_LOOKUPS, MAX_SAMPLE, Record, open_record
 from troth.network.transport import NETWORK_ERRORS, describe, dial, is_refusal

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from troth.detectors import OnBadRow, parse_rows
-from troth.files.table import Column, Row, read_table
+from troth.detectors import read_parsed
+from troth.files.table import Column, OnBadRow, Row
 from troth.values import MAX_SUBJECT_BYTES, check_name
 
 Floats = NDArray[np.float64]
@@ -28,7 +28,7 @@ class Trace(NamedTuple):
 
 def read_traces(path: str | Path, on_bad_row: OnBadRow | None = None) -> Iterator[Trace]:
     """The rows of a `subject,events` table, or of standard input for `-`."""
-    return parse_rows(read_table(path, _COLUMNS), _trace, on_bad_row)
+    return read_parsed(path, _COLUMNS, _trace, on_bad_row)
 
 
 def _trace(row: Row) -> Trace:

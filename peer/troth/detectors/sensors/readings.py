@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from troth.detectors import OnBadRow, parse_rows
-from troth.files.table import Column, Row, read_table
+from troth.detectors import read_parsed
+from troth.files.table import Column, OnBadRow, Row
 from troth.values import MAX_SUBJECT_BYTES, check_name
 
 Floats = NDArray[np.float64]
@@ -43,7 +43,7 @@ class Reading(NamedTuple):
 
 def read_readings(path: str | Path, on_bad_row: OnBadRow | None = None) -> Iterator[Reading]:
     """The rows of a `time,sensor,value[,group]` table, or of standard input for `-`."""
-    return parse_rows(read_table(path, _COLUMNS), _reading, on_bad_row)
+    return read_parsed(path, _COLUMNS, _reading, on_bad_row)
 
 
 def _reading(row: Row) -> Reading:
