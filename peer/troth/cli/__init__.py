@@ -32,22 +32,30 @@ COMMANDS = {
     "watch": "watch:watch",
     "replay": "lab:replay",
     "simulate": "lab:simulate",
-    "detect": "detect:detect",
+    "detect sensors": "sensors:sensors",
+    "detect intrusion": "intrusion:intrusion",
     "infer": "infer:infer",
     "risk": "risk:risk",
 }
+"""From the words that call a command to its `module:function` in this package."""
+_GROUPS = {"detect": "Find malicious sensors or intrusions, and tell the peer."}
 
 
 def main() -> None:
     app = group(
         "troth", "Troth remembers how parties behaved, asks other peers, and decides whom to deal with."
     )
-    called = [name for name in sys.argv[1:2] if name in COMMANDS]
-    for name in called or COMMANDS:
-        module, attribute = COMMANDS[name].split(":")
+    groups = {"": app}
+    called = [words for words in COMMANDS if words.split()[:1] == sys.argv[1:2]]
+    for words in called or COMMANDS:
+        parent, _, name = words.rpartition(" ")
+        if parent not in groups:
+            groups[parent] = group(parent, _GROUPS[parent])
+            app.add_typer(groups[parent])
+        module, attribute = COMMANDS[words].split(":")
         command = getattr(import_module(f"troth.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
+            groups[parent].add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            groups[parent].command(name)(command)
     run(app, "troth")

@@ -4,13 +4,14 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import typer
 
-from troth.errors import TrothError
+from troth.errors import InvalidInput, TrothError
 from troth.types import Decision
 from troth.values import printable
 
@@ -28,6 +29,7 @@ ContextOption = Annotated[
 AnyContext = Annotated[
     str | None, typer.Option("--context", metavar="C", help="Only this context; by default, all of them.")
 ]
+Report = Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a page with plots.")]
 SubjectArgument = Annotated[str, typer.Argument(help="Any string: a peer ID, an address, an account.")]
 
 
@@ -76,13 +78,34 @@ def run(app: typer.Typer, name: str) -> None:
     try:
         app(prog_name=name)
     except (TrothError, OSError) as error:
-        file = error.filename if isinstance(error, OSError) else None
-        cause = f"{file}: {os.strerror(error.args[0])}" if file else error
+        cause = (
+            f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        )
         print(f"{name}: {printable(str(cause))}", file=sys.stderr)
         sys.exit(2)
     except Exception:
         sys.excepthook(*sys.exc_info())
         sys.exit(2)
+
+
+def is_piped(path: Path | None) -> bool:
+    """Whether it stands for standard input or output."""
+    return str(path) == "-"
+
+
+def check_paths(inputs: Sequence[Path | None], report: Path | None, *outputs: Path | None) -> None:
+    """Refuse, before long work, an output that cannot be written or would overwrite a file in use."""
+    from troth.files.output import check_output
+    from troth.reports.page import check_report
+
+    if any(sum(map(is_piped, paths)) > 1 for paths in (inputs, (report, *outputs))):
+        raise InvalidInput("only one input, and one output, can be -")
+    used = list(filter(None, inputs))
+    for path in filter(None, outputs):
+        check_output(path, used)
+        used.append(path)
+    if report:
+        check_report(report, used)
 
 
 def say(*lines: str) -> None:
@@ -112,21 +135,23 @@ def print_json(value: object, *, one_line: bool = False) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     """Aligned columns, never wrapped or cut, so that IDs can be copied. Floats get three decimals."""
-    from rich.cells import cell_len
-
-    table = [list(columns)]
-    numeric = [False] * len(columns)
-    for row in rows:
-        numeric = [was or isinstance(cell, int | float) for was, cell in zip(numeric, row, strict=True)]
-        table.append([f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell)) for cell in row])
-    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    aligned = [_aligned(column) for column in zip(columns, *rows, strict=True)]
+    header, *lines = ("  ".join(cells).rstrip() for cells in zip(*aligned, strict=True))
     if title:
         typer.secho(printable(title), bold=True)
-    for number, cells in enumerate(table):
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True))
-        padded = (g + c if right else c + g for c, g, right in zip(cells, gaps, numeric, strict=True))
-        line = "  ".join(padded).rstrip()
-        if number:
-            print(line)
-        else:
-            typer.secho(line, dim=True)
+    typer.secho(header, dim=True)
+    if lines:
+        print("\n".join(lines))
+
+
+def _aligned(column: Sequence[object]) -> list[str]:
+    """A column's cells at one width: to the right if it holds a number, and otherwise to the left."""
+    numeric = any(issubclass(kind, int | float) for kind in set(map(type, column)))
+    pad = str.rjust if numeric else str.ljust
+    cells = [f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell)) for cell in column]
+    if "".join(cells).isascii():
+        return list(map(pad, cells, repeat(max(map(len, cells)))))
+    from rich.cells import cell_len  # some characters are two cells wide, and some none
+
+    width = max(map(cell_len, cells))
+    return [pad(cell, width - cell_len(cell) + len(cell)) for cell in cells]

@@ -5,14 +5,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from troth.cli.common import ContextOption, HomeOption, Json, print_json, print_table, say
+from troth.cli.common import (
+    ContextOption,
+    HomeOption,
+    Json,
+    Report,
+    check_paths,
+    is_piped,
+    print_json,
+    print_table,
+    say,
+)
+from troth.cli.detecting import ROWS_SHOWN
 from troth.errors import InvalidInput
 from troth.values import DEFAULT_CONTEXT
 
 if TYPE_CHECKING:
     from troth.detectors.social.vouching import BaseRate
-
-_ROWS_SHOWN = 20
 
 
 def infer(
@@ -41,7 +50,7 @@ def infer(
     influence: Annotated[
         float | None, typer.Option(help="The chance that a friend of a 1 is a 1; by default, learnt.")
     ] = None,
-    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a page with plots.")] = None,
+    report: Report = None,
     context: ContextOption = DEFAULT_CONTEXT,
     home: HomeOption = None,
     as_json: Json = False,
@@ -50,16 +59,11 @@ def infer(
     from troth.client.blocking import Client
     from troth.detectors import social
     from troth.detectors.social import report as wording
-    from troth.files.output import STANDARD_OUTPUT, check_output, write_table
-    from troth.reports.page import check_report
+    from troth.files.output import write_table
 
     if known is None and (not record or scores or report or audit is not None):
         raise InvalidInput("give KNOWN.csv, with the columns node,value: only --record can do without it")
-    inputs = [path for path in (edges, known) if path]
-    if scores:
-        check_output(scores, inputs)
-    if report:
-        check_report(report, [*inputs, *filter(None, [scores])])
+    check_paths([edges, known], report, scores)
 
     graph = social.Graph.read(edges, known)
     result: dict[str, object] = {"nodes": len(graph.names), "links": len(graph.pairs[0])}
@@ -73,7 +77,7 @@ def infer(
         result["predictor"] = inference.predictor
         if scores:
             rows = ((node, round(chance, 9)) for node, chance in inference.probabilities.items())
-            write_table(scores, ("node", "probability"), rows, inputs=inputs)
+            write_table(scores, ("node", "probability"), rows)
         else:
             result["probabilities"] = inference.probabilities
         if report:
@@ -82,7 +86,7 @@ def infer(
         with Client(home) as peer:
             result["recorded"] = rates = social.record_base_rates(peer, graph, context)
 
-    if STANDARD_OUTPUT in (str(scores), str(report)):
+    if is_piped(scores) or is_piped(report):
         return
     if as_json:
         print_json(result)
@@ -90,9 +94,9 @@ def infer(
     if inference:
         say(*wording.summary(graph, inference))
         if not scores:
-            print_table(("node", "probability"), wording.surest(inference, _ROWS_SHOWN))
-            if len(inference.probabilities) > _ROWS_SHOWN:
-                say(f"These are the {_ROWS_SHOWN} surest. --scores OUT.csv writes them all.")
+            print_table(("node", "probability"), wording.surest(inference, ROWS_SHOWN))
+            if len(inference.probabilities) > ROWS_SHOWN:
+                say(f"These are the {ROWS_SHOWN} surest. --scores OUT.csv writes them all.")
     if found:
         say(*wording.findings(found))
     if rates is not None:
@@ -104,7 +108,7 @@ def _show_rates(rates: "list[BaseRate]") -> None:
     if rates:
         print_table(
             ("subject", "base rate", "vouchers", "bad links"),
-            [(r.subject, r.base_rate or "removed", r.vouchers, r.bad_links) for r in rates[:_ROWS_SHOWN]],
+            [(r.subject, r.base_rate or "removed", r.vouchers, r.bad_links) for r in rates[:ROWS_SHOWN]],
         )
-    if len(rates) > _ROWS_SHOWN:
+    if len(rates) > ROWS_SHOWN:
         say("--json lists them all.")

@@ -68,20 +68,21 @@ def _confirm(override: Override, as_json: bool) -> None:
 @overrides.callback()
 def show(call: typer.Context, home: HomeOption = None, as_json: Json = False) -> None:
     if hand_down(call, home=home, as_json=as_json):
-        return None
+        return
     with Client(home) as peer:
         result = peer.overrides()
     if as_json:
-        return print_json(result)
-    if not result.overrides:
-        return say("No overrides.")
-    return print_table(
-        ["subject", "context", "override", "lasts"],
-        [
-            (o.subject, o.context or "(all)", "allow" if o.allow else "deny", _lasts(o))
-            for o in result.overrides
-        ],
-    )
+        print_json(result)
+    elif not result.overrides:
+        say("No overrides.")
+    else:
+        print_table(
+            ["subject", "context", "override", "lasts"],
+            [
+                (o.subject, o.context or "(all)", "allow" if o.allow else "deny", _lasts(o))
+                for o in result.overrides
+            ],
+        )
 
 
 @overrides.command()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from troth.cli.common import Json, print_json, print_table, say
+from troth.cli.common import Json, Report, check_paths, is_piped, print_json, print_table, say
 from troth.errors import InvalidInput
 
 
@@ -21,23 +21,23 @@ def risk(
         list[str] | None, typer.Option(metavar="A", help="Simulate this attack; repeat for several.")
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, max=100, help="Simulated worlds for each attack.")] = 3,
-    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a page with plots.")] = None,
+    report: Report = None,
     as_json: Json = False,
 ) -> None:
     """Find the best response to a subject that may be an attacker."""
     import tomllib
 
     from troth.engine.risk import Strategy, parse_game
-    from troth.files.output import STANDARD_OUTPUT
+    from troth.files.table import open_text
     from troth.reports import game as views
-    from troth.reports.page import check_report
 
     if not 0 <= trust <= 1:
         raise InvalidInput(f"--trust must be from 0 to 1, not {trust}")
-    if report:
-        check_report(report, [path])
+    check_paths([path], report)
+    with open_text(path) as file:
+        text = file.read()
     try:
-        game = parse_game(tomllib.loads(path.read_text("utf-8-sig")))
+        game = parse_game(tomllib.loads(text))
     except ValueError as error:
         raise InvalidInput(f"in {path}: {error}") from None
     strategy, earnings = Strategy(game), []
@@ -49,7 +49,7 @@ def risk(
     tables = views.tables(game, strategy, trust, earnings)
     if report:
         views.write_report(report, strategy, trust, tables)
-    if str(report) == STANDARD_OUTPUT:
+    if is_piped(report):
         return
     if as_json:
         print_json(

@@ -60,14 +60,14 @@ def serve(
 
     def announce(core: PeerCore) -> None:
         if as_json:
-            return print_json(where, one_line=True)
+            print_json(where, one_line=True)
+            return
         public = core.settings.advertise or where.get("listen")
-        return say(
+        reach = f"name it with --peer {where['id']}@{public}" if public else "not answered (see --listen)"
+        say(
             f"Peer {where['id']} is ready.",
             f"  home   {where['home']}",
-            f"  peers  name it with --peer {where['id']}@{public}"
-            if public
-            else "  peers  not answered (see --listen)",
+            f"  peers  {reach}",
             f"  http   {where.get('http', 'off (see --http)')}",
             f"  grpc   {where.get('grpc', 'off (see --grpc)')}",
         )

@@ -7,6 +7,7 @@ import typer
 
 from troth.cli.common import HomeOption, Json, count, print_json, print_table, say
 from troth.client.blocking import Client
+from troth.types import Notice, Status
 from troth.values import show_duration
 
 
@@ -15,14 +16,20 @@ def status(home: HomeOption = None, as_json: Json = False) -> None:
     with Client(home) as peer:
         now = peer.status()
     if as_json:
-        return print_json(now)
+        print_json(now)
+    else:
+        _show(now)
+
+
+def _show(now: Status) -> None:
     answering = (
         f"on {now.listen}, to {count(now.askers, 'peer')}" if now.listen else "nobody: it has no --listen"
     )
+    contexts = (f"{name} (shadow)" if name in now.shadow else name for name in now.contexts)
     say(
         f"Peer {now.id}, version {now.version}, up {show_duration(now.uptime)}",
         f"  holds      {count(now.subjects, 'subject')} and {count(now.recommendations, 'recommendation')}",
-        f"  contexts   {', '.join(c + ' (shadow)' * (c in now.shadow) for c in now.contexts)}",
+        f"  contexts   {', '.join(contexts)}",
         f"  answering  {answering}",
         f"  registry   {now.registry or 'none'}",
         "",
@@ -32,7 +39,7 @@ def status(home: HomeOption = None, as_json: Json = False) -> None:
             ["witness", "address", "state"], [(c.witness, c.address, c.state) for c in now.connections]
         )
         say("")
-    return say("Problems:", *(f"  - {p}" for p in now.problems)) if now.problems else say("No problems.")
+    say("Problems:" if now.problems else "No problems.", *(f"  - {problem}" for problem in now.problems))
 
 
 def events(
@@ -56,17 +63,17 @@ def events(
                 if as_json:
                     print_json(event, one_line=True)
                 else:
-                    about = (
-                        ""
-                        if (d := event.decision) is None
-                        else f"{d.subject} in {d.context} (trust {d.trust:.2f}): "
-                    )
-                    say(
-                        f"{datetime.fromtimestamp(event.time):%F %T}  {event.kind:10}  {about}{event.message}"
-                    )
+                    say(_line(event))
             if not follow:
                 return
             after = page.next
+
+
+def _line(event: Notice) -> str:
+    decision, about = event.decision, ""
+    if decision is not None:
+        about = f"{decision.subject} in {decision.context} (trust {decision.trust:.2f}): "
+    return f"{datetime.fromtimestamp(event.time):%F %T}  {event.kind:10}  {about}{event.message}"
 
 
 def reload(home: HomeOption = None, as_json: Json = False) -> None:

@@ -93,17 +93,19 @@ def list_subjects(
             if len(page.subjects) < size or len(shown) in (limit, page.total):
                 break
     if as_json:
-        return print_json(Subjects(shown, page.total))
-    if not shown:
-        return say(
-            "No subject matches."
-            if search or denied
-            else "No outcomes yet. Store one with: troth record SUBJECT good"
-        )
+        print_json(Subjects(shown, page.total))
+    elif shown:
+        _show(shown, page.total)
+    elif search or denied:
+        say("No subject matches.")
+    else:
+        say("No outcomes yet. Store one with: troth record SUBJECT good")
+
+
+def _show(decisions: list[Decision], total: int) -> None:
     print_table(
         ["subject", "context", "decision", "trust", "uncertainty", "outcomes"],
-        [(d.subject, d.context, verdict(d), d.trust, d.uncertainty, d.outcomes) for d in shown],
+        [(d.subject, d.context, verdict(d), d.trust, d.uncertainty, d.outcomes) for d in decisions],
     )
-    if page.total > len(shown):
-        say(f"{count(page.total - len(shown), 'more subject')}: narrow it with --search, or pass --limit 0.")
-    return None
+    if more := max(total - len(decisions), 0):
+        say(f"{count(more, 'more subject')}: narrow it with --search, or pass --limit 0.")

@@ -22,20 +22,21 @@ def _standing(summary: WitnessSummary) -> str:
 @witnesses.callback()
 def show(call: typer.Context, home: HomeOption = None, as_json: Json = False) -> None:
     if hand_down(call, home=home, as_json=as_json):
-        return None
+        return
     with Client(home) as peer:
         result = peer.witnesses()
     if as_json:
-        return print_json(result)
-    if not result.witnesses:
-        return say("No witnesses. Give `troth serve` a --peer or a --registry.")
-    return print_table(
-        ["witness", "context", "standing", "reliability", "asked", "answered", "knew"],
-        [
-            (w.witness, w.context, _standing(w), w.reliability, w.asked, w.answered, w.knew)
-            for w in result.witnesses
-        ],
-    )
+        print_json(result)
+    elif not result.witnesses:
+        say("No witnesses. Give `troth serve` a --peer or a --registry.")
+    else:
+        print_table(
+            ["witness", "context", "standing", "reliability", "asked", "answered", "knew"],
+            [
+                (w.witness, w.context, _standing(w), w.reliability, w.asked, w.answered, w.knew)
+                for w in result.witnesses
+            ],
+        )
 
 
 @witnesses.command()

@@ -24,6 +24,8 @@ _LEARNING_SUBJECTS = 90
 _STRANGERS = 60
 _DEALS_A_WITNESS = 15
 _DEALS_A_SUBJECT = 4
+_SECONDS_TO_CONNECT = 60
+_SECONDS_TO_WARN = 3
 
 Track = Callable[[Sequence[Any], str], Iterable[Any]]
 """Wraps a stage's steps to show its progress."""
@@ -116,26 +118,23 @@ def _start_network(folder: Path, stack: ExitStack, track: Track) -> dict[str, Se
     names, anywhere = (*WITNESSES, "newcomer"), ["--listen", "127.0.0.1:0"]
     for home in track([folder / "registry"], "A registry starts and issues a join token"):
         registry = stack.enter_context(Service(home, anywhere, program="troth_registry"))
-        flags = [*anywhere, "--registry", registry.contact]
-        issue = [
-            sys.executable,
-            "-m",
-            "troth_registry",
-            "token",
-            "--home",
-            str(home),
-            "--uses",
-            str(len(names)),
-        ]
-        flags += ["--join", subprocess.check_output([*issue, "--database", ""], text=True).strip()]
+        flags = [*anywhere, "--registry", registry.contact, "--join", _join_token(home, len(names))]
     services = {name: stack.enter_context(Service(folder / name, flags)) for name in names}
     for name in track(names, "Seven peer processes start and join"):
-        services[name].info  # noqa: B018
+        services[name].info  # noqa: B018 (reading it waits until the peer is ready)
     return services
 
 
+def _join_token(registry: Path, uses: int) -> str:
+    # The empty --database keeps the caller's environment from naming a real registry's.
+    flags = ["--home", str(registry), "--uses", str(uses), "--database", ""]
+    return subprocess.check_output(
+        [sys.executable, "-m", "troth_registry", "token", *flags], text=True
+    ).strip()
+
+
 def _await_connections(newcomer: Client, track: Track) -> None:
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + _SECONDS_TO_CONNECT
     for wanted in track(range(1, len(WITNESSES) + 1), "The newcomer connects to each, over TLS"):
         while sum(c.state == "connected" for c in newcomer.status().connections) < wanted:
             if time.monotonic() > deadline:
@@ -154,7 +153,7 @@ def _time_warning(turncoat: Subject, peers: dict[str, Client], rng: random.Rando
     began = time.monotonic()
     for name in WITNESSES:
         _gather_history(peers[name], name, [turncoat], rng)
-    while time.monotonic() - began < 3:
+    while time.monotonic() - began < _SECONDS_TO_WARN:
         if not peers["newcomer"].check(turncoat.name).allow:
             return time.monotonic() - began
         time.sleep(0.005)
