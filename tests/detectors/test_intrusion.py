@@ -15,7 +15,8 @@ from tests.support import eventually, run
 from troth.detectors.intrusion import IntrusionDetector, Network, Relation, Trace, learn_network, read_traces
 from troth.detectors.intrusion.calibration import threshold_for
 from troth.detectors.intrusion.familiarity import Familiarity
-from troth.detectors.intrusion.order import learn_order, order_surprise
+from troth.detectors.intrusion.keys import find
+from troth.detectors.intrusion.order import Order
 from troth.detectors.intrusion.structure import dependence
 from troth.detectors.intrusion.traces import Packed
 from troth.errors import InvalidInput
@@ -77,6 +78,24 @@ def test_inference_agrees_with_summing_the_global_probability(states):
     assert network.infer(evidence) == pytest.approx(joint[fits] @ every[fits] / joint[fits].sum())
 
 
+def test_relief_is_the_surprise_saved_by_reversing_one_state(states):
+    network, rows = learn_network(states), states[:50]
+    saved = [network.surprise(rows) - network.surprise(rows ^ one) for one in np.eye(8, dtype=bool)]
+    assert network.relief(rows) == pytest.approx(np.transpose(saved))
+
+
+@pytest.mark.parametrize("scale", [1, 10**9], ids=["by table", "by search"])
+def test_keys_are_found(scale):
+    assert find(np.array([1, 4, 5]) * scale, np.array([5, 0, 1, 3, 6, 99]) * scale).tolist() == [
+        2,
+        -1,
+        0,
+        -1,
+        -1,
+        -1,
+    ]
+
+
 def test_q_is_chi_square_over_n(states):
     counts = np.histogram2d(states[:, 0] * 1, states[:, 3] * 1, bins=2)[0]
     assert dependence(states)[0, 3] == pytest.approx(chi2_contingency(counts, correction=False)[0] / 5000)
@@ -103,9 +122,9 @@ def test_a_loop_is_refused():
 
 @pytest.mark.parametrize("start", [[], [0], [0, 1, 2, 0, 1], [3, 3]])
 def test_the_chances_of_the_next_event_add_up_to_one(start):
-    levels = learn_order(Packed([np.array([0, 1, 2] * 5), np.array([0, 1, 1, 2, 0, 2])], 4))
+    order = Order.learn(Packed([np.array([0, 1, 2] * 5), np.array([0, 1, 1, 2, 0, 2])], 4))
     traces = Packed([np.array([*start, event]) for event in range(4)], 4)
-    assert np.exp(-order_surprise(levels, traces)[len(start) :: len(start) + 1]).sum() == pytest.approx(1)
+    assert np.exp(-order.surprise(traces)[len(start) :: len(start) + 1]).sum() == pytest.approx(1)
 
 
 def test_a_rare_program_is_familiar_but_a_part_of_one_is_not():
@@ -168,17 +187,14 @@ def test_an_event_that_was_left_out_is_named(detector):
 
 
 def test_a_score_does_not_depend_on_the_other_traces(detector):
-    traces = [*normal(5, 3), Trace("short", ["close"]), intruder()]
+    traces = [*normal(5, 3), Trace("short", ["close"]), intruder(), Trace("odd", ["a", "b"] * 200)]
     assert list(detector.detect(traces)) == list(detector.detect(traces, eager=True))
 
 
 def test_one_long_normal_trace_is_enough():
     detector = IntrusionDetector.train(normal(1, 0, tasks=3000))
-    assert [finding.flagged for finding in detector.detect([*normal(2, 4), intruder()])] == [
-        False,
-        False,
-        True,
-    ]
+    findings = detector.detect([*normal(2, 4), intruder()])
+    assert [finding.flagged for finding in findings] == [False, False, True]
 
 
 def test_unusable_training_data_is_refused():
@@ -191,11 +207,10 @@ def test_unusable_training_data_is_refused():
 
 
 def test_a_saved_model_scores_the_same(detector, tmp_path):
-    detector.save(tmp_path / "model.json")
     traces = [*normal(5, 3), intruder()]
-    assert list(IntrusionDetector.load(tmp_path / "model.json").detect(traces)) == list(
-        detector.detect(traces)
-    )
+    findings = list(detector.detect(traces))
+    detector.save(tmp_path / "model.json")
+    assert list(IntrusionDetector.load(tmp_path / "model.json").detect(traces)) == findings
 
 
 @pytest.mark.parametrize(
@@ -206,6 +221,7 @@ def test_a_saved_model_scores_the_same(detector, tmp_path):
         lambda model: json.dumps(model | {"event_types": ["open"]}).encode(),
         lambda model: json.dumps(model | {"held_out": [[None] * 4]}).encode(),
         lambda model: json.dumps(model | {"profile": model["profile"] | {"window": 0}}).encode(),
+        lambda model: json.dumps(model).replace('"keys": [', '"keys": [9', 1).encode(),
     ],
 )
 def test_a_damaged_model_is_refused(detector, tmp_path, damage):
@@ -234,12 +250,9 @@ def test_a_file_changes_the_peers_decisions_once(peers, tmp_path):
 
     first = run(*command, "--train", train, "--save", model, "--scores", scores, "--report", report)
     assert "Flagged 1 of 4 traces" in first.stdout
-    assert [peer.check(subject).allow for subject in ("ok0", "ok1", "ok2", "intruder")] == [True] * 3 + [
-        False
-    ]
-    assert [row["flagged"] for row in csv.DictReader(scores.read_text().splitlines())] == ["false"] * 3 + [
-        "true"
-    ]
+    assert [s for s in ("ok0", "ok1", "ok2", "intruder") if not peer.check(s).allow] == ["intruder"]
+    rows = csv.DictReader(scores.read_text().splitlines())
+    assert [row["flagged"] for row in rows] == ["false", "false", "false", "true"]
     assert "setuid" in report.read_text()
     again = json.loads(run(*command, "--model", model, "--json").stdout)
     assert (again["recorded"], again["duplicates"]) == (0, 4)

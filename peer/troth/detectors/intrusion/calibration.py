@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import bdtr
 
-from troth.detectors.intrusion.traces import Floats
+from troth.detectors.arrays import Floats
 from troth.errors import InvalidInput
 
 _RANK_WEIGHTS = (0.9, 0.1)

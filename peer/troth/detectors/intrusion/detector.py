@@ -1,20 +1,21 @@
-"""The intrusion detector: training, calibration on held-out normal traces, scores and their causes."""
+"""The intrusion detector: training, calibration on held-out normal traces, scoring, and saving."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress, repeat
+from functools import cached_property
+from itertools import compress, count, repeat
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 import msgspec
 import numpy as np
 
+from troth.detectors.arrays import Floats, Integers
 from troth.detectors.intrusion.calibration import combine, combine_held_out, outcome_weights, threshold_for
-from troth.detectors.intrusion.order import order_surprise
+from troth.detectors.intrusion.explaining import Suspicion, suspicions
 from troth.detectors.intrusion.profile import MEASURES, Profile
-from troth.detectors.intrusion.traces import Floats, Integers, Packed, Trace
+from troth.detectors.intrusion.traces import Packed, Trace
 from troth.errors import InvalidInput
 from troth.files.output import replacing
 from troth.types import Outcome
@@ -29,7 +30,6 @@ _BLOCKS = 10
 _NETWORK = MEASURES.index("network")
 _EVENTS_AT_ONCE = 100_000
 _TRACES_AT_ONCE = 2_000
-_EVENTS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -43,19 +43,6 @@ class Settings:
     def __post_init__(self) -> None:
         if not 2 <= self.window <= 1_000_000:
             raise InvalidInput(f"window must be from 2 to 1,000,000 events, not {self.window}")
-
-
-@dataclass(frozen=True)
-class Suspicion:
-    """Why a trace is suspect."""
-
-    first: int
-    last: int
-    """The most suspect window, counting the trace's events from 1."""
-    events: list[str]
-    """The events that add most to that window's surprise, worst first."""
-    missing: list[str]
-    """Events whose absence is suspect."""
 
 
 @dataclass(frozen=True)
@@ -135,19 +122,18 @@ class IntrusionDetector:
         """A finding for each trace, in order. `eager` gives each at once, which is slower than batches."""
         normal = self.normal_scores(method)
         threshold = threshold_for(normal, false_alarms)
-        numbers = self._numbers()
-        place = 0
+        places = count(1)
         for batch in _batches(traces, 1 if eager else _TRACES_AT_ONCE):
-            packed = Packed([_encoded(trace, numbers) for trace in batch], len(numbers) + 1)
-            measures = self.profile.measure(packed)
+            measures = self.profile.measure(self._packed(batch))
             scores = measures[:, _NETWORK] if method == "network" else combine(measures, self.held_out)
             weights = outcome_weights(scores, normal, threshold)
+            causes = iter(self._explain(list(compress(batch, scores > threshold)), method))
             for trace, score, weight in zip(batch, scores.tolist(), weights.tolist(), strict=True):
-                place += 1
                 digest = hashlib.sha256(" ".join(trace.events).encode(errors="replace")).hexdigest()[:16]
-                flagged = score > threshold
-                suspicion = self.explain(trace, method) if flagged else None
-                yield Finding(trace.subject, score, flagged, weight, f"intrusion:{place}:{digest}", suspicion)
+                outcome_id, flagged = f"intrusion:{next(places)}:{digest}", score > threshold
+                yield Finding(
+                    trace.subject, score, flagged, weight, outcome_id, next(causes) if flagged else None
+                )
 
     def normal_scores(self, method: Method = "combined") -> Floats:
         """The scores of the held-out normal traces."""
@@ -161,25 +147,13 @@ class IntrusionDetector:
 
     def explain(self, trace: Trace, method: Method = "combined") -> Suspicion:
         """The trace's most suspect window, and the events that make it so."""
-        profile, types = self.profile, len(self.event_types) + 1
-        packed = Packed([_encoded(trace, self._numbers())], types)
-        windows = packed.windows(profile.window)
-        present, surprises = packed.presence(windows), order_surprise(profile.order, packed)
-        by_window = profile.network.surprise(present) if method == "network" else windows.means(surprises)
-        worst = int(by_window.argmax())
-        inside = slice(windows.starts[worst], windows.ends[worst])
-        # How much less surprising the window would be with one type's presence reversed. Row 0 reverses none.
-        altered = profile.network.surprise(present[worst] ^ np.eye(types + 1, types, -1, dtype=bool))
-        relief = altered[0] - altered[1:]
-        if method == "network":
-            blame = dict(zip(trace.events[inside], relief[packed.events[inside]], strict=True))
-        else:
-            excess = (surprises[inside] - np.median(self.held_out[:, MEASURES.index("order")])).clip(0)
-            blame = {}
-            for event, amount in zip(trace.events[inside], excess, strict=True):
-                blame[event] = blame.get(event, 0) + amount
-        missing = dict(zip(self.event_types, relief * ~present[worst], strict=False))
-        return Suspicion(int(inside.start) + 1, int(inside.stop), _worst(blame), _worst(missing))
+        return self._explain([trace], method)[0]
+
+    def _explain(self, traces: list[Trace], method: Method) -> list[Suspicion]:
+        if not traces:
+            return []
+        usual = None if method == "network" else float(np.median(self.held_out[:, MEASURES.index("order")]))
+        return list(suspicions(self.profile, self.event_types, traces, self._packed(traces), usual))
 
     def save(self, path: str | Path) -> None:
         """Write the model as JSON, which holds numbers and event names only."""
@@ -199,21 +173,21 @@ class IntrusionDetector:
         return detector
 
     def _check_parts_agree(self) -> None:
-        profile, types = self.profile, len(self._numbers()) + 1
-        sizes = [1, *(len(level.keys) for level in profile.order)]
-        Settings(profile.window)
+        profile, types = self.profile, len(self._numbers) + 1
+        Settings(profile.window)  # raises for a window out of range
         if not (
-            profile.network.size == types == len(self.event_types) + 1 <= MAX_EVENT_TYPES + 1
+            profile.network.size == profile.order.types == types
+            and len(self._numbers) == len(self.event_types) <= MAX_EVENT_TYPES
             and profile.span in (None, profile.window)
             and len(self.held_out) >= MIN_TRACES
             and self.held_out.shape[1:] == (len(MEASURES),)
-            and all(
-                0 <= level.keys.min() <= level.keys.max() < size * types
-                for level, size in zip(profile.order, sizes, strict=False)
-            )
         ):
             raise InvalidInput("its parts do not fit together")
 
+    def _packed(self, traces: list[Trace]) -> Packed:
+        return Packed([_encoded(trace, self._numbers) for trace in traces], len(self._numbers) + 1)
+
+    @cached_property
     def _numbers(self) -> dict[str, int]:
         return {event: number for number, event in enumerate(self.event_types)}
 
@@ -239,10 +213,6 @@ def _batches(traces: Iterable[Trace], most: int) -> Iterator[list[Trace]]:
             batch, events = [], 0
     if batch:
         yield batch
-
-
-def _worst(blame: dict[str, Any]) -> list[str]:
-    return [event for event, amount in Counter(blame).most_common(_EVENTS_NAMED) if amount > 0]
 
 
 def _array(kind: Any, values: object) -> object:

@@ -12,7 +12,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import lsqr
 
-from troth.detectors.intrusion.traces import Floats, Integers, Packed, Stretches, ramps
+from troth.detectors.arrays import Floats, Integers
+from troth.detectors.intrusion.keys import check_keys, distinct, find
+from troth.detectors.intrusion.traces import Packed, Stretches, ramps
 from troth.errors import InvalidInput
 
 _LONGEST_RUN = 3
@@ -26,21 +28,22 @@ class Familiarity:
     weights: Floats
 
     def __post_init__(self) -> None:
-        if self.keys.ndim != 1 or self.keys.shape != self.weights.shape or not len(self.keys):
+        if self.keys.ndim != 1 or self.keys.shape != self.weights.shape:
             raise InvalidInput("each run of events needs one weight")
+        check_keys(self.keys)
 
     @classmethod
     def learn(cls, normal: Packed, pieces: Stretches) -> Self:
         piece, key, share = _distinct_runs(normal, pieces)
-        keys, column = np.unique(key, return_inverse=True)
-        runs = csr_array((share, (piece, column)))
+        keys = distinct(key)
+        runs = csr_array((share, (piece, find(keys, key))))
         return cls(keys, lsqr(runs, np.ones(len(pieces.starts)), damp=_PENALTY**0.5)[0])
 
     def shortfall(self, traces: Packed, pieces: Stretches) -> Floats:
         """For each piece: about 0 if it is normal, and 1 if it has no known run."""
         piece, key, share = _distinct_runs(traces, pieces)
-        column = np.searchsorted(self.keys, key).clip(max=len(self.keys) - 1)
-        weights = np.where(self.keys[column] == key, self.weights[column], 0)
+        column = find(self.keys, key)
+        weights = np.where(column >= 0, self.weights[column], 0)
         return np.asarray(1 - np.bincount(piece, share * weights))
 
 
@@ -54,7 +57,7 @@ def _distinct_runs(traces: Packed, pieces: Stretches) -> tuple[Integers, Integer
     for length in range(1, _LONGEST_RUN + 1):
         ending_here = np.roll(ending_here, 1) * base + events + 1
         pairs = (owner * base**length + ending_here)[position >= length - 1]
-        piece, key = np.divmod(np.unique(pairs), base**length)
+        piece, key = np.divmod(distinct(pairs), base**length)
         share = (np.bincount(piece)[piece] * np.minimum(sizes[piece], _LONGEST_RUN)) ** -0.5
         found.append((piece, key, share))
     piece, key, share = map(np.concatenate, zip(*found, strict=True))

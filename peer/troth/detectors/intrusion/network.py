@@ -5,13 +5,14 @@ Relations overlap in single objects and form no loop, so inference is exact and
     P(x) = product of the relations' tables / product over objects of P(x_i) ** (degree_i - 1).
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from troth.detectors.intrusion.traces import Flags, Floats
+from troth.detectors.arrays import Flags, Floats, Integers
 from troth.errors import InvalidInput
 
 FLOOR = 1e-5
@@ -55,14 +56,38 @@ class Network:
 
     def surprise(self, states: Flags) -> Floats:
         """Minus the log of the global probability, for each row of every object's state."""
-        by_object = np.ascontiguousarray(states.T).view(np.uint8)
         total = np.zeros(len(states))
-        for relation, shared in self._outwards():
+        for _, costs, cell in self._cells(states):
+            total += costs[cell]
+        return total
+
+    def relief(self, states: Flags) -> Floats:
+        """For each row and object: how much less surprising the row would be with that state reversed."""
+        relief = np.zeros(states.shape[::-1])
+        for objects, costs, cell in self._cells(states):
+            for bit, member in enumerate(reversed(objects)):
+                relief[member] += costs[cell] - costs[cell ^ (1 << bit)]
+        return relief.T
+
+    def _cells(self, states: Flags) -> Iterator[tuple[tuple[int, ...], Floats, Integers]]:
+        """Each relation's objects and costs, and each row's cell: its states, read as a binary number."""
+        by_object = np.ascontiguousarray(states.T)
+        for objects, costs in self._costs:
+            cell = np.zeros(len(states), np.int64)
+            for member in objects:
+                cell = 2 * cell + by_object[member]
+            yield objects, costs, cell
+
+    @cached_property
+    def _costs(self) -> list[tuple[tuple[int, ...], Floats]]:
+        """Each relation's objects, and what each cell of its flattened table adds to the surprise."""
+        costs = []
+        for relation, shared in self._outwards:
             table = np.maximum(relation.table, self.floor)
             if shared is not None:
                 table = table / np.maximum(_marginal(relation, relation.table, shared), self.floor)
-            total -= np.log(table)[tuple(by_object[member] for member in relation.objects)]
-        return total
+            costs.append((relation.objects, -np.log(table).ravel()))
+        return costs
 
     def probability(self, evidence: Mapping[int, bool]) -> float:
         """The global probability of any subset of the objects' states."""
@@ -81,7 +106,7 @@ class Network:
 
         # Inwards: each relation tells the object that it shares what the evidence beyond it implies.
         probability, collected = 1.0, []
-        for relation, shared in reversed(self._outwards()):
+        for relation, shared in reversed(self._outwards):
             table = np.maximum(relation.table, self.floor)
             if shared is not None:
                 table = table / _marginal(relation, table, shared)
@@ -102,6 +127,7 @@ class Network:
                 belief[member] = _marginal(relation, table, member).ravel()
         return float(probability), belief[:, 1]
 
+    @cached_property
     def _outwards(self) -> list[tuple[Relation, int | None]]:
         """Every relation, with the one object that it shares with those before it, if any."""
         touching: dict[int, list[int]] = {}

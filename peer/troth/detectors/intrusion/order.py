@@ -1,10 +1,14 @@
 """The order of events: each is predicted from the few before it, with Witten-Bell smoothing."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from troth.detectors.intrusion.traces import Floats, Integers, Packed, ramps
+from troth.detectors.arrays import Floats, Integers
+from troth.detectors.intrusion.keys import check_keys, find
+from troth.detectors.intrusion.traces import Packed, ramps
 from troth.errors import InvalidInput
 
 LONGEST_RUN = 5
@@ -21,41 +25,60 @@ class Level:
     def __post_init__(self) -> None:
         if self.keys.ndim != 1 or self.keys.shape != self.counts.shape or (self.counts < 1).any():
             raise InvalidInput("each run of events needs one count, of at least 1")
+        check_keys(self.keys)
 
 
-def learn_order(normal: Packed) -> list[Level]:
-    levels = []
-    position = ramps(normal.lengths)
-    before = np.zeros_like(normal.events)
-    for length in range(1, min(LONGEST_RUN, int(normal.lengths.max())) + 1):
-        whole = position >= length - 1
-        keys, run, counts = np.unique(
-            (before * normal.types + normal.events)[whole], return_inverse=True, return_counts=True
-        )
-        levels.append(Level(keys, counts))
-        before[whole] = run
-        before = np.roll(before, 1)
-    return levels
+@dataclass(frozen=True)
+class Order:
+    levels: list[Level]
+    """For runs of one event, two events, and so on."""
+    types: int
 
+    def __post_init__(self) -> None:
+        beginnings = 1
+        for level in self.levels:
+            if level.keys[-1] >= beginnings * self.types:
+                raise InvalidInput("a run of events continues none that is shorter")
+            beginnings = len(level.keys)
 
-def order_surprise(levels: list[Level], traces: Packed) -> Floats:
-    """Minus the log of each event's probability, given those before it in its trace."""
-    chance = np.full(len(traces.events), 1 / traces.types)
-    # The events whose predecessors form a known run, and that run's number.
-    at = np.arange(len(chance))
-    before = np.zeros_like(at)
-    opens_trace = np.zeros(len(chance) + 1, bool)
-    opens_trace[[*traces.starts, -1]] = True
-    beginnings = 1
-    for level in levels:
-        beginning = level.keys // traces.types
-        seen = np.bincount(beginning, level.counts, beginnings)[before]
-        # The more kinds of event have followed a run, the more is left to the shorter one.
-        kinds = np.maximum(np.bincount(beginning, minlength=beginnings), 1)[before]
-        keys = before * traces.types + traces.events[at]
-        run = np.searchsorted(level.keys, keys).clip(max=len(level.keys) - 1)
-        known = level.keys[run] == keys
-        chance[at] = (level.counts[run] * known + kinds * chance[at]) / (seen + kinds)
-        carries_on = known & ~opens_trace[at + 1]
-        at, before, beginnings = at[carries_on] + 1, run[carries_on], len(level.keys)
-    return np.asarray(-np.log(chance))
+    @classmethod
+    def learn(cls, normal: Packed) -> Self:
+        levels = []
+        position = ramps(normal.lengths)
+        before = np.zeros_like(normal.events)
+        for length in range(1, min(LONGEST_RUN, int(normal.lengths.max())) + 1):
+            whole = position >= length - 1
+            keys = (before * normal.types + normal.events)[whole]
+            levels.append(Level(*np.unique(keys, return_counts=True)))
+            before[whole] = find(levels[-1].keys, keys)
+            before = np.roll(before, 1)
+        return cls(levels, normal.types)
+
+    def surprise(self, traces: Packed) -> Floats:
+        """Minus the log of each event's probability, given those before it in its trace."""
+        chance = np.full(len(traces.events), 1 / self.types)
+        # The events whose predecessors form a known run, and that run's number.
+        at = np.arange(len(chance))
+        before = np.zeros_like(at)
+        opens_trace = np.zeros(len(chance) + 1, bool)
+        opens_trace[traces.starts] = opens_trace[-1] = True
+        for level, (seen, kinds) in zip(self.levels, self._followers, strict=True):
+            run = find(level.keys, before * self.types + traces.events[at])
+            known = run >= 0
+            # The more kinds of event have followed a run, the more is left to the shorter one.
+            left = kinds[before]
+            chance[at] = (level.counts[run] * known + left * chance[at]) / (seen[before] + left)
+            carries_on = known & ~opens_trace[at + 1]
+            at, before = at[carries_on] + 1, run[carries_on]
+        return np.asarray(-np.log(chance))
+
+    @cached_property
+    def _followers(self) -> list[tuple[Floats, Integers]]:
+        """For each level and each beginning of a run: how many events followed it, and how many kinds."""
+        followers, beginnings = [], 1
+        for level in self.levels:
+            beginning = level.keys // self.types
+            seen = np.bincount(beginning, level.counts, beginnings).astype(float)
+            followers.append((seen, np.maximum(np.bincount(beginning, minlength=beginnings), 1)))
+            beginnings = len(level.keys)
+        return followers

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from troth.detectors.arrays import Floats
 from troth.detectors.intrusion.detector import Finding
-from troth.detectors.intrusion.traces import Floats
 from troth.reports.page import COLOURS, Section, Table, drawing, new_figure, write_page
 
 COLUMNS = ("subject", "score", "worst window", "suspect events", "missing events")

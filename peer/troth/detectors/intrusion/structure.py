@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from troth.detectors.arrays import Flags, Floats
 from troth.detectors.intrusion.network import Network, Relation
-from troth.detectors.intrusion.traces import Flags, Floats
 from troth.errors import InvalidInput
 
 MAX_RELATION_SIZE = 8
@@ -56,7 +56,8 @@ def learn_network(states: Flags, max_size: int = 3, max_degree: int = 4) -> Netw
     chosen = {
         tuple(sorted(each)) for member, own in enumerate(touching) for each in own or [frozenset([member])]
     }
-    return Network([_counted(states, objects) for objects in sorted(chosen)])
+    by_column = np.asfortranarray(states)  # so that each object's states lie together in memory
+    return Network([_counted(by_column, objects) for objects in sorted(chosen)])
 
 
 def _counted(states: Flags, objects: tuple[int, ...]) -> Relation:

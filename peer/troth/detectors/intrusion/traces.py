@@ -6,15 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from troth.detectors import read_parsed
+from troth.detectors.arrays import Flags, Floats, Integers
 from troth.files.table import Column, OnBadRow, Row
 from troth.values import MAX_SUBJECT_BYTES, check_name
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 _COLUMNS = (Column("subject"), Column("events"))
 
@@ -88,8 +84,8 @@ class Packed:
     def members(self, runs: Stretches) -> tuple[Integers, Integers]:
         """For each event of each run in turn: the run's number, and the event."""
         lengths = runs.ends - runs.starts
-        run = np.repeat(np.arange(len(lengths)), lengths)
-        return run, self.events[runs.starts[run] + ramps(lengths)]
+        places = np.repeat(runs.starts, lengths) + ramps(lengths)
+        return np.repeat(np.arange(len(lengths)), lengths), self.events[places]
 
 
 def ramps(lengths: Integers) -> Integers:

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from troth.detectors.sensors.readings import Flags, Floats, Frame, Integers
+from troth.detectors.arrays import Flags, Floats, Integers
+from troth.detectors.sensors.readings import Frame
 
 FEWEST_CLEAN_READINGS = 10
 _MOST_VOTERS = 48

@@ -9,10 +9,11 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from troth.detectors.arrays import Flags, Floats
 from troth.detectors.sensors.consensus import FEWEST_CLEAN_READINGS, Consensus
 from troth.detectors.sensors.errors import ErrorMeter, score
 from troth.detectors.sensors.neural import NeuralConsensus
-from troth.detectors.sensors.readings import Aligner, Flags, Floats, Frame, Reading
+from troth.detectors.sensors.readings import Aligner, Frame, Reading
 from troth.detectors.sensors.reputation import Reputations, Scheme, new_reputations
 from troth.errors import InvalidInput
 from troth.types import Outcome

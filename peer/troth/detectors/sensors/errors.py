@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from troth.detectors.arrays import Flags, Floats
 from troth.detectors.sensors.consensus import Panel, Prediction, middle, typical
-from troth.detectors.sensors.readings import Flags, Floats
 
 _CALMEST = 0.7
 _JITTER_PER_CHANGE = 3.0

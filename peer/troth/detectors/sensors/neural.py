@@ -7,8 +7,9 @@ from importlib.util import find_spec
 
 import numpy as np
 
+from troth.detectors.arrays import Flags, Floats
 from troth.detectors.sensors.consensus import FEWEST_CLEAN_READINGS, Consensus, Prediction
-from troth.detectors.sensors.readings import Flags, Floats, Frame
+from troth.detectors.sensors.readings import Frame
 from troth.errors import InvalidInput
 
 _VOTES_FED = 6

@@ -8,15 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from troth.detectors import read_parsed
+from troth.detectors.arrays import Floats, Integers
 from troth.files.table import Column, OnBadRow, Row
 from troth.values import MAX_SUBJECT_BYTES, check_name
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 LARGEST_VALUE = 1e50
 """Values are clipped to this, so that a liar cannot overflow the arithmetic."""

@@ -4,7 +4,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from troth.detectors.sensors.readings import Floats
+from troth.detectors.arrays import Floats
 
 Scheme = Literal["q-learning", "unweighted", "linear", "exponential"]
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from troth.detectors.sensors.readings import Floats, Reading
+from troth.detectors.arrays import Floats
+from troth.detectors.sensors.readings import Reading
 
 NODES = 85
 NOISE = 0.02

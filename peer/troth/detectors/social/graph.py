@@ -15,7 +15,6 @@ from troth.files.bulk import read_names
 from troth.files.table import Column, read_table
 from troth.values import quoted
 
-Floats = NDArray[np.float64]
 Nodes = NDArray[np.integer]
 Values = NDArray[np.int8]
 """For each node 0, 1 or HIDDEN."""

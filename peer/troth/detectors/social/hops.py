@@ -11,7 +11,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 from scipy.special import expit
 
-from troth.detectors.social.graph import HIDDEN, Floats, Graph, Nodes, Values
+from troth.detectors.arrays import Floats
+from troth.detectors.social.graph import HIDDEN, Graph, Nodes, Values
 from troth.errors import InvalidInput
 
 MAX_TREE_WORK = 2e9

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from troth.detectors.social.graph import HIDDEN, Floats, Graph, Nodes, Values, hiding
+from troth.detectors.arrays import Floats
+from troth.detectors.social.graph import HIDDEN, Graph, Nodes, Values, hiding
 from troth.detectors.social.hops import Society, learn_society, multi_hop, single_hop
 from troth.detectors.social.propagation import propagate, spread
 from troth.errors import InvalidInput

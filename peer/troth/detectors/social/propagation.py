@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from troth.detectors.social.graph import HIDDEN, Floats, Graph, Values
+from troth.detectors.arrays import Floats
+from troth.detectors.social.graph import HIDDEN, Graph, Values
 from troth.detectors.social.hops import Society, learn_prior
 
 _MAX_ROUNDS = 30
