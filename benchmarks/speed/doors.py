@@ -57,25 +57,51 @@ def arriving(home, subjects, per_second):
             writer.join()
 
 
-def grpc_rates(address, token, subjects, seconds, rng):
-    def requests(count):
-        return [pb.CheckRequest(subject=f"s{rng.randrange(subjects)}") for _ in range(count)]
+def check_requests(count, subjects, rng):
+    return [pb.CheckRequest(subject=f"s{rng.randrange(subjects)}") for _ in range(count)]
 
-    calls = {
-        "Check": (1, requests(1)),
-        "CheckStream": (200, requests(200)),
-        "CheckBatch": (100, [pb.CheckBatchRequest(checks=requests(100))]),
-    }
+
+def batch_rate(address, token, subjects, seconds, rng):
+    batches = [
+        pb.CheckBatchRequest(checks=check_requests(100, subjects, rng)).SerializeToString()
+        for _ in range(5000)
+    ]
+    return 100 * load.grpc_calls(address, "/troth.v1.Local/CheckBatch", batches, token, seconds)
+
+
+def grpc_rates(address, token, subjects, seconds, rng):
+    """Checks a second: unary, streamed, and in batches."""
     rates = []
-    for name, (checks, messages) in calls.items():
-        method, sent = f"/troth.v1.Local/{name}", [message.SerializeToString() for message in messages]
+    for name, checks in (("Check", 1), ("CheckStream", 200)):
+        method = f"/troth.v1.Local/{name}"
+        sent = [request.SerializeToString() for request in check_requests(checks, subjects, rng)]
         with grpc.insecure_channel(address) as channel:
             replies = channel.stream_stream(method)(
                 iter(sent), metadata=[("authorization", f"Bearer {token}")]
             )
             assert len(list(replies)) == len(sent)
         rates.append(checks * load.grpc(address, method, sent, token, seconds))
-    return rates
+    return [*rates, batch_rate(address, token, subjects, seconds, rng)]
+
+
+@contextmanager
+def home_with_witnesses(peers, name, subjects, rng):
+    """A home with 0 to 4 own outcomes for each subject, and named witnesses that are running."""
+    with ExitStack() as stack:
+        witnesses = [
+            contact(stack.enter_context(peers.embed(f"{name}-{number}", admit=[peers.id(name)])))
+            for number in range(WITNESSES)
+        ]
+        home = peers.home(name, f'http = "127.0.0.1:0"\ngrpc = "127.0.0.1:0"\npeer = {witnesses}')
+        with troth.Peer(home) as filling:
+            record_all(filling, [n for turn in range(4) for n in range(subjects) if n % 5 > turn], rng)
+        yield home
+
+
+def warm_up(peer, subjects):
+    for start in range(0, subjects, MAX_BATCH):
+        peer.check_many(f"s{number}" for number in range(start, min(subjects, start + MAX_BATCH)))
+    assert peer.status().recommendations == WITNESSES * subjects
 
 
 def beside_cerbos(peers, subjects, seconds):
@@ -100,18 +126,10 @@ def beside_cerbos(peers, subjects, seconds):
     )
 
     with ExitStack() as stack:
-        witnesses = [
-            contact(stack.enter_context(peers.embed(f"w{n}", admit=[peers.id("loaded")])))
-            for n in range(WITNESSES)
-        ]
-        home = peers.home("loaded", f'http = "127.0.0.1:0"\ngrpc = "127.0.0.1:0"\npeer = {witnesses}')
-        with troth.Peer(home) as filling:
-            record_all(filling, [n for turn in range(4) for n in range(subjects) if n % 5 > turn], rng)
+        home = stack.enter_context(home_with_witnesses(peers, "loaded", subjects, rng))
         peer = stack.enter_context(load.server(*SERVERS, "peer", home, subjects))
         client, token = stack.enter_context(troth.Client(home)), Home(home).read_token()
-        for start in range(0, subjects, MAX_BATCH):
-            client.check_many(f"s{number}" for number in range(start, min(subjects, start + MAX_BATCH)))
-        assert client.status().recommendations == WITNESSES * subjects
+        warm_up(client, subjects)
 
         gate = f'"GET", "/v1/gate", {{Authorization = "Bearer {token}", ["Troth-Subject"] = s}}'
         for name, request, refused in (("check", check_request(token), 0), ("gate", gate, 0.2)):
@@ -141,3 +159,8 @@ def beside_cerbos(peers, subjects, seconds):
             written, times = reached(), rate.per_second / rival.http.per_second
         figure = f"{rate.per_second:,.0f}/s, {times:.1f}× Cerbos, with {written:,.0f} outcomes/s"
         yield "HTTP check while outcomes arrive", figure, "3× at 2,000", times >= 3 and written >= 1900
+
+        with arriving(home, subjects, 200):
+            batch = batch_rate(peer["grpc"], token, subjects, seconds, rng)
+        figure = f"{batch:,.0f}/s, {batch / rival.grpc_per_second:.1f}× Cerbos"
+        yield "gRPC in batches while 200 outcomes/s arrive", figure, "", None

@@ -1,5 +1,7 @@
 """Load from wrk for HTTP and h2load for gRPC. Servers run on one core, and everything else on another."""
 
+import asyncio
+import itertools
 import json
 import os
 import re
@@ -10,6 +12,9 @@ import tempfile
 import time
 from contextlib import contextmanager
 from typing import NamedTuple
+
+import uvloop
+from grpc import aio
 
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
 ON_SERVER_CORE = ["taskset", "--cpu-list", str(SERVER_CORE)]
@@ -61,6 +66,25 @@ def http(address, request, subjects, seconds, refused=0.0):
         rate, p99, errors, failures = map(float, subprocess.check_output(command).splitlines()[-1].split())
     assert errors <= refused and not failures, (errors, failures)
     return Rate(rate, p99)
+
+
+def grpc_calls(address, method, messages, token, seconds):
+    """Calls a second, each with the next of `messages`. h2load is faster, but can only repeat one."""
+
+    async def call_for_a_while(turns):
+        async with aio.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1)]) as channel:
+            call, calls = channel.unary_unary(method), 0
+            while time.perf_counter() < began + seconds:
+                await call(next(turns), metadata=[("authorization", f"Bearer {token}")])
+                calls += 1
+            return calls
+
+    async def together():
+        turns = itertools.cycle(messages)
+        return sum(await asyncio.gather(*(call_for_a_while(turns) for _ in range(int(CONNECTIONS)))))
+
+    began = time.perf_counter()
+    return uvloop.run(together()) / (time.perf_counter() - began)
 
 
 def grpc(address, method, messages, token, seconds):

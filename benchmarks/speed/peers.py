@@ -1,25 +1,45 @@
 """What needs no rival: embedded and first checks, writes, a million subjects, and the command's start."""
 
 import random
+import statistics
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import troth
 from benchmarks.speed import load
-from benchmarks.speed.doors import check_request, outcomes, record_all
+from benchmarks.speed.doors import check_request, home_with_witnesses, outcomes, record_all, warm_up
+from benchmarks.speed.servers import hold_hearsay
 from tests.faults.floods import resident_megabytes
 from tests.support import await_connection
 
 
 def embedded(peers, subjects, seconds):
     rng = random.Random(3)
-    with peers.embed("embedded") as peer:
-        record_all(peer, [*range(subjects)] * 3, rng)
-        rounds = [[f"s{rng.randrange(subjects)}" for _ in range(1000)] for _ in range(200)]
-        each = load.median_seconds(lambda names: [peer.check(name) for name in names], rounds) / 1000
-    yield "embedded Peer.check, warm", f"{each * 1e6:.1f} µs", "10 µs", each <= 10e-6
+    with home_with_witnesses(peers, "embedded", subjects, rng) as home, troth.Peer(home) as peer:
+        hold_hearsay(peer._core, subjects)
+        warm_up(peer, subjects)
+
+        def check_all(names):
+            for name in names:
+                peer.check(name)
+
+        def each(before=lambda _: None):
+            times = []
+            for number in range(200):
+                before(number)
+                names = [f"s{rng.randrange(subjects)}" for _ in range(1000)]
+                times.append(load.median_seconds(check_all, [names]))
+            return statistics.median(times) / 1000
+
+        warm = each()
+        unscored = each(lambda _: peer.record("unheard of", "good"))
+        scored = each(lambda number: peer.record(f"s{(10 * number + 1) % subjects}", "good"))
+    yield "embedded Peer.check, warm", f"{warm * 1e6:.1f} µs", "10 µs", warm <= 10e-6
+    yield "the same, first since an outcome", f"{unscored * 1e6:.1f} µs", "", None
+    yield "the same, first since witnesses were scored", f"{scored * 1e6:.1f} µs", "", None
 
 
 def first_check(peers, subjects, seconds):

@@ -1,5 +1,7 @@
 """Judging one subject: the path of a check, from memory to a decision or a round of questions."""
 
+import math
+
 from msgspec import Struct
 
 from troth.engine import verdicts
@@ -27,13 +29,14 @@ class Case(Struct, gc=False):
     ruling: Verdict | None
     """A verdict that no evidence or answer would change."""
     limit: Verdict | None
+    until: float
+    """When a held word expires or the witnesses are ranked anew, so that a check might ask."""
     note: str = ""
     """What the reason should say about asking."""
 
 
-def open_case(memory: Memory, exchange: Exchange, subject: str, name: str, now: float) -> Case:
-    context = memory.listed.get(name) or memory.context(name)
-    own = context.records.get(subject)
+def open_case(memory: Memory, exchange: Exchange, subject: str, context: Context, now: float) -> Case:
+    name, own = context.name, context.records.get(subject)
     file = exchange.reader.file(context, subject, now) if exchange.held.words else None
     judgement = context.model.judge(subject, own, file and file.digest, now)
     if context.priors and (prior := context.priors.get(subject)) is not None:
@@ -54,7 +57,8 @@ def open_case(memory: Memory, exchange: Exchange, subject: str, name: str, now: 
         and memory.denials.holds(name, subject, now)
     ):
         ruling = verdicts.REMEMBERED
-    return Case(context, subject, now, own, file, judgement, ruling, limit)
+    until = math.inf if file is None else file.until
+    return Case(context, subject, now, own, file, judgement, ruling, limit, until)
 
 
 def questions(case: Case, exchange: Exchange, ask: bool) -> list[Question] | None:
@@ -69,6 +73,8 @@ def questions(case: Case, exchange: Exchange, ask: bool) -> list[Question] | Non
     context, subject, now = case.context, case.subject, case.now
     witnesses = list(file.waiting) if file and file.waiting else None
     wanted = None if witnesses else exchange.wanted(context, subject, file, at, now)
+    if context.shortlist and context.shortlist.until < case.until:
+        case.until = context.shortlist.until
     if ask and witnesses:
         return [Question(witness, context.name, subject) for witness in witnesses]
     if ask and wanted and (put := exchange.ask(context, subject, wanted, now)):

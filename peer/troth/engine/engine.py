@@ -16,6 +16,7 @@ from troth.engine.events import Blocked, Event, Observed, Overridden, PriorSet, 
 from troth.engine.exchange import Ask, Exchange, Question
 from troth.engine.memory import Memory
 from troth.engine.policy import Limits, Policies
+from troth.engine.repeats import Repeats
 from troth.engine.spans import is_local
 from troth.models.base import Estimate
 from troth.models.evidence import NOTHING, Evidence, Recommendation
@@ -43,6 +44,8 @@ class Engine:
         self._exchange = Exchange(limits)
         self._roster = self._exchange.roster
         self._random = Random(seed)
+        self._repeats = Repeats()
+        self._applied = 0
 
     @property
     def policies(self) -> Policies:
@@ -67,6 +70,7 @@ class Engine:
 
     def apply(self, event: Event) -> None:
         memory = self._memory
+        self._applied += 1
         if isinstance(event, Observed):
             memory.observe(event)
             if event.heard and event.kind == "rated":
@@ -105,10 +109,20 @@ class Engine:
     # Deciding
 
     def check(self, subject: str, context: str, now: float) -> Decision | Ask:
-        case = open_case(self._memory, self._exchange, subject, context, now)
-        if waiting_for := questions(case, self._exchange, True):
-            return Ask(waiting_for, case.context.policy.deadline)
-        return decision(case, 0)
+        known, exchange = self._memory.context(context), self._exchange
+        shelf = None
+        if (moment := known.model.moment(now)) is not None:
+            grounds = (self._applied, exchange.traffic, self._roster.lineup, moment)
+            shelf = self._repeats.shelf(context, grounds, now)
+            if (repeat := shelf.decisions.get(subject)) is not None:
+                return repeat
+        case = open_case(self._memory, exchange, subject, known, now)
+        if waiting_for := questions(case, exchange, True):
+            return Ask(waiting_for, known.policy.deadline)
+        decided = decision(case, 0)
+        if shelf is not None and not case.note:
+            self._repeats.keep(shelf, decided, case.until)
+        return decided
 
     def decide(
         self, subject: str, context: str, now: float, asked: int = 0, *, counted: bool = True
@@ -129,7 +143,7 @@ class Engine:
         return choosing.pick(self._cases(subjects, context, now), self._random, asked)
 
     def estimate(self, subject: str, context: str, now: float) -> Estimate:
-        judgement = open_case(self._memory, self._exchange, subject, context, now).judgement
+        judgement = self._case(subject, context, now).judgement
         return Estimate(judgement.trust, judgement.strength, judgement.base_rate)
 
     def estimate_from(
@@ -139,15 +153,16 @@ class Engine:
         known = self._memory.context(context)
         return known.model.estimate(subject, known.records.get(subject), heard, now)
 
+    def _case(self, subject: str, context: str, now: float) -> Case:
+        return open_case(self._memory, self._exchange, subject, self._memory.context(context), now)
+
     def _unasked(self, subject: str, context: str, now: float) -> Case:
-        case = open_case(self._memory, self._exchange, subject, context, now)
+        case = self._case(subject, context, now)
         questions(case, self._exchange, ask=False)
         return case
 
     def _cases(self, subjects: Iterable[str], context: str, now: float) -> list[Case]:
-        return [
-            open_case(self._memory, self._exchange, each, context, now) for each in dict.fromkeys(subjects)
-        ]
+        return [self._case(each, context, now) for each in dict.fromkeys(subjects)]
 
     # Witnesses
 

@@ -37,6 +37,8 @@ class Exchange:
         self.roster = Roster(limits.asks_per_second)
         self.held = Held(limits.recommendations, limits.recommendation_ttl)
         self.reader = Reader(self.held, self.roster)
+        self.traffic = 0
+        """Counts questions, answers and answers missed."""
         self._replans = Budget(REPLANS_A_SECOND, 4 * REPLANS_A_SECOND)
 
     def shortlist(self, context: Context, now: float) -> Shortlist:
@@ -113,12 +115,14 @@ class Exchange:
         ]
 
     def expect(self, context: Context, subject: str, witness: str, now: float) -> None:
+        self.traffic += 1
         context.tally(witness).asked += 1
         self.held.ask(context.name, subject, self.roster.entry(witness), now)
 
     def hear(self, context: Context, question: Question, evidence: Evidence, now: float) -> bool:
         if (found := self._asked_for(question, now)) is None:
             return False
+        self.traffic += 1
         witness, file, place, head = found
         if not evidence.plausible(now):
             self.roster.mute(witness, now)
@@ -139,6 +143,7 @@ class Exchange:
         if found := self._asked_for(question, now):
             witness, file, place, head = found
             if head.state == WAITING:
+                self.traffic += 1
                 file.mark(place, head.session, MISSED, head.scored, head.asked_at)
                 if head.session == witness.session:
                     self.roster.missed(witness, now)

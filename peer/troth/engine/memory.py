@@ -23,7 +23,7 @@ class Memory:
         self.contexts: dict[str, Context] = {}
         self.visited: dict[str, Context] = {}
         """Contexts that were only checked. They are kept apart, so that checks cannot use up the limit."""
-        self.listed: dict[str, Context] = {}
+        self._listed: dict[str, Context] = {}
         """Those of both kinds that have been found in the current policies."""
         self.overrides = Overrides()
         self.denials = Denials(limits.subjects)
@@ -33,21 +33,21 @@ class Memory:
 
     def configure(self, policies: Policies) -> None:
         self.policies = policies
-        self.listed.clear()
+        self._listed.clear()
         self.visited.clear()
         for name, context in self.contexts.items():
             context.configure(self.policies.of_stored(name))
 
     def context(self, name: str) -> Context:
         """A context to check in. Raises InvalidInput if it is unlisted."""
-        if context := self.listed.get(name):
+        if context := self._listed.get(name):
             return context
         policy = self.policies.of(name)
         if (context := self.contexts.get(name)) is None:
             if len(self.visited) >= self._limits.contexts:
-                del self.listed[self.visited.pop(next(iter(self.visited))).name]
+                del self._listed[self.visited.pop(next(iter(self.visited))).name]
             context = self.visited[name] = Context(name, policy, self._named, self._limits.subjects)
-        self.listed[name] = context
+        self._listed[name] = context
         return context
 
     def admit(self, name: str) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from typing import Any, ClassVar
 
 from msgspec import Struct, msgpack
@@ -102,6 +102,10 @@ class Model(ABC):
         estimate = self.estimate(subject, own, _unpack(digest) if digest else (), now)
         trust, strength, base_rate = estimate.trust, estimate.strength, estimate.base_rate
         return Judgement(trust, strength, base_rate, trust, strength, base_rate, math.inf, bool(digest))
+
+    def moment(self, now: float) -> Hashable | None:
+        """All that `judge` makes of the time, if that changes seldom. Repeated checks then cost less."""
+        return None
 
     def observe(  # noqa: B027
         self,

@@ -13,7 +13,7 @@ from troth.models.default.hearsay import Chorus, Hearsay
 from troth.models.default.kinds import Kinds, Prior
 from troth.models.default.merits import Hearing, dissent
 from troth.models.default.ranges import within
-from troth.models.default.rates import MOOD_ENDS, BaseRates, Mood
+from troth.models.default.rates import MOOD_ENDS, BaseRates, Mood, shifted
 from troth.models.default.record import current
 from troth.models.default.referrals import Referral, Referrals
 from troth.models.default.standing import PROVEN
@@ -23,6 +23,8 @@ from troth.models.evidence import Evidence, Recommendation
 
 HALF_WEIGHT_AGE = 90 * 86400.0
 """Own evidence counts half once the subject has not been met for this long."""
+AGEING_STEP = 60.0
+"""It ages by whole minutes."""
 EXCUSED = 0.7
 """How much of one bad outcome admission overlooks. Without it, bad luck denies 1 good newcomer in 200."""
 
@@ -99,6 +101,9 @@ class DefaultModel(Model):
         return Judgement(
             trust, strength, base_rate, admission_trust, admission_strength, admission_rate, room, heeded
         )
+
+    def moment(self, now: float) -> tuple[float, float]:
+        return now // AGEING_STEP, self.state.mood.shift(now)
 
     def observe(
         self,
@@ -192,7 +197,7 @@ class DefaultModel(Model):
             bad += heard_bad
         trust, _ = self._prior.update(good, bad)
         if amount < MOOD_ENDS:
-            trust = self.state.mood.colour(trust, amount, now)
+            trust = shifted(trust, self.state.mood.shift(now), amount)
         return trust, good + bad + 2.0, self._prior.mean if good or bad else trust
 
     def _heeded(self, hearsay: Hearsay, own_good: float, own_amount: float) -> tuple[float, float]:
@@ -251,5 +256,6 @@ def _aged(own: Evidence, now: float) -> tuple[float, float]:
     if not own.count:
         return 0.0, 0.0
     good, bad = current(own)
-    kept = HALF_WEIGHT_AGE / (HALF_WEIGHT_AGE + now - own.last) if now > own.last else 1.0
+    age = now // AGEING_STEP * AGEING_STEP - own.last
+    kept = HALF_WEIGHT_AGE / (HALF_WEIGHT_AGE + age) if age > 0.0 else 1.0
     return good * kept, bad * kept

@@ -19,6 +19,7 @@ MOOD_ENDS = 4.0
 """The own outcomes from which a subject is judged by its record alone."""
 _LEAST_MERIT, _MOST_MERIT = -5.0, 6.0
 _MOST_SHIFT = 10.0
+_SHIFT_STEP = 0.002
 
 
 class BaseRates(Struct, array_like=True):
@@ -72,11 +73,12 @@ class Mood(Struct, array_like=True):
     def calm(cls) -> "Mood":
         return cls(Spell(0.002, 7.0, 0.5, 1.8), Spell(10.0, 2.0, 0.95, -1.5))
 
-    def colour(self, trust: float, own_amount: float, now: float) -> float:
-        """Trust in this mood."""
+    def shift(self, now: float) -> float:
+        """In log odds, and in whole steps, so that a fading mood comes to rest."""
         gaps = self._gaps(now)
         burst = self.burst_shift / (1.0 + gaps / self.burst.lasts)
-        return _shifted(trust, burst + self.spell_shift / (1.0 + gaps / self.spell.lasts), own_amount)
+        spell = self.spell_shift / (1.0 + gaps / self.spell.lasts)
+        return ((burst + spell) / _SHIFT_STEP + 0.5) // 1.0 * _SHIFT_STEP
 
     def observe(self, trust: float, own_amount: float, value: float, now: float) -> None:
         if not self.outcomes:
@@ -85,7 +87,7 @@ class Mood(Struct, array_like=True):
         for each in (self.burst, self.spell):
             shift, moody = each.shift / (1.0 + gaps / each.lasts), trust
             if own_amount < MOOD_ENDS:
-                moody = _shifted(trust, shift, own_amount)
+                moody = shifted(trust, shift, own_amount)
                 ratio = _chance(value, moody) / _chance(value, trust)
                 each.merit = within(each.merit + log(ratio), _LEAST_MERIT, _MOST_MERIT)
             each.shift = within(shift * each.kept + each.step * (value - moody), -_MOST_SHIFT, _MOST_SHIFT)
@@ -103,7 +105,7 @@ class Mood(Struct, array_like=True):
         return (now - self.last) * self.outcomes / (now - self.first) if now > self.last else 0.0
 
 
-def _shifted(trust: float, shift: float, own_amount: float) -> float:
+def shifted(trust: float, shift: float, own_amount: float) -> float:
     """A mood counts for less with each own outcome. `own_amount` is below MOOD_ENDS."""
     left = 1.0 - own_amount / MOOD_ENDS
     good = trust * exp(shift * left * left)
