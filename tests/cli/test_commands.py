@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import PATIENT_TOML, await_connection, contact, eventually, record, run
+from troth.cli.common import print_table
 from troth.demo.processes import Service
 
 
@@ -89,6 +90,29 @@ def test_witnesses_overrides_and_status(peer, witness):
     eventually(lambda: f"{witness.id}  {witness.address}  connected" in peer.cli("status").stdout)
     peer.cli("deny", "203.0.113.9/24", "--for", "2h")
     assert peer.cli("overrides").stdout.splitlines()[1].split()[:3] == ["203.0.113.0/24", "(all)", "deny"]
+
+
+def test_columns_line_up_whatever_the_script(capsys):
+    print_table(["name", "trust", "note"], [("乘客", 0.5, "a"), ("e\u0301", 12, "")])
+    assert capsys.readouterr().out.splitlines() == [
+        "name  trust  note",
+        "乘客  0.500  a",
+        "e\u0301        12",
+    ]
+
+
+@pytest.mark.parametrize("command", ["infer a b", "detect sensors a --train-until 5", "detect intrusion a"])
+def test_two_outputs_cannot_both_be_printed(command):
+    result = run(*command.split(), "--scores", "-", "--report", "-")
+    assert (result.returncode, result.stderr) == (2, "troth: only one input, and one output, can be -\n")
+
+
+def test_a_time_out_of_range_is_refused_before_any_batch_is_stored(peers):
+    peer = peers.embed()
+    rows = "subject,outcome,time\nlate,good,9999-01-01\n" + "early,good,5\n" * 10_001
+    result = run("import", "-", "--home", peers.home("peer"), input=rows)
+    assert "line 2: time" in result.stderr
+    assert peer.status().subjects == 0
 
 
 def test_a_subject_cannot_drive_the_terminal(peer):

@@ -47,7 +47,7 @@ def sensors(
     until = parse_time(train_until, "--train-until")
     check_paths([readings], report, scores)
     live = record and is_piped(readings)
-    history = wording.History()
+    timeline = wording.Timeline()
     with recording(record, live, home, context) as recorder:
         rows = read_readings(readings, report_skipped) if live else sorted(read_readings(readings))
         clean, later = split_clean(rows, until)
@@ -56,7 +56,7 @@ def sensors(
             for judgement in detector.judge(later):
                 recorder.add(judgement.outcomes(context))
                 if report:
-                    history.add(judgement)
+                    timeline.add(judgement)
         standings = detector.standings()
         if not any(standing.judged for standing in standings):
             raise InvalidInput("no reading from --train-until on could be judged: give an earlier time")
@@ -64,7 +64,7 @@ def sensors(
             lines = ((s.sensor, s.reputation and round(s.reputation, 6), s.flagged) for s in standings)
             write_table(scores, ("sensor", "reputation", "flagged"), lines)
         if report:
-            wording.write_report(report, detector, history)
+            wording.write_report(report, detector, timeline)
 
     if not any(map(is_piped, (scores, report))):
         if as_json:

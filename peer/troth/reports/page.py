@@ -85,14 +85,7 @@ def new_figure(height: float = 4.0) -> "Figure":
     return Figure(figsize=(9.6, height))
 
 
-def write_page(
-    path: str | Path,
-    title: str,
-    summary: str,
-    sections: Sequence[Section],
-    *,
-    inputs: Iterable[str | Path] = (),
-) -> None:
+def write_page(path: str | Path, title: str, summary: str, sections: Sequence[Section]) -> None:
     with drawing():
         import jinja2
 
@@ -101,7 +94,7 @@ def write_page(
         environment.tests.update(table=lambda part: isinstance(part, Table), text_column=_is_text_column)
         template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
         page = template.render(title=title, summary=summary, sections=sections)
-    with replacing(path, inputs) as file:
+    with replacing(path) as file:
         file.write(page)
 
 

@@ -38,7 +38,7 @@ def suspicions(
     by_window = profile.network.surprise(present) if usual_surprise is None else windows.means(surprises)
     # Rounded, so that equal windows tie whatever else was summed in their batch.
     by_trace = np.split(by_window.round(6), windows.firsts[1:])
-    worst = windows.firsts + [each.argmax() for each in by_trace]
+    worst = windows.firsts + np.array([each.argmax() for each in by_trace])
     reliefs = profile.network.relief(present[worst])
 
     for trace, trace_start, window, relief in zip(traces, packed.starts, worst, reliefs, strict=True):
@@ -52,7 +52,7 @@ def suspicions(
             for event, surprise in zip(events, surprises[start:end].tolist(), strict=True):
                 blame[event] += max(surprise - usual_surprise, 0)
         # The last type stands for every unknown event, and so has no name to be missed by.
-        missed = np.flatnonzero((relief > 0) & ~present[window])
+        missed = np.flatnonzero((relief > 0) & ~present[window]).tolist()
         missing = {event_types[number]: relief[number] for number in missed if number < len(event_types)}
         yield Suspicion(first + 1, last, _worst(blame), _worst(missing))
 

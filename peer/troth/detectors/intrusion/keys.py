@@ -18,7 +18,7 @@ def check_keys(keys: Integers) -> None:
 def distinct(keys: Integers) -> Integers:
     """As `np.unique`, which hashes plain integers and so takes ten times as long as sorting them."""
     ordered = np.sort(keys)
-    return ordered[np.diff(ordered, prepend=-1) != 0]
+    return ordered.compress(np.diff(ordered, prepend=-1) != 0)
 
 
 def find(known: Integers, keys: Integers) -> Integers:

@@ -8,41 +8,22 @@ import numpy as np
 
 from troth.detectors.arrays import Flags, Floats, Integers
 from troth.detectors.sensors.readings import Frame
+from troth.detectors.sensors.robust import centred, medians, typical, weighted_medians
 
-FEWEST_CLEAN_READINGS = 10
 _MOST_VOTERS = 48
 _SMALL_GROUP = 8
+"""A sensor with fewer siblings than this borrows voters from other groups."""
 _POOR_FIT = 3.0
+"""A voter fits poorly if it errs this many times as much as the third best."""
 _RELATED = 0.5
+"""A sibling that correlates more than this keeps its seat however poorly it fits."""
 _BARRED_AT = 4.0
+"""A sensor this many times as odd as its voters loses its vote for the step."""
+_LEAST_ODDNESS = 0.1
+"""Or voters that agree exactly would bar a sensor for any difference at all."""
 _CLIPPED_AT = 2.0
+"""How far a vote may lean from the median, in multiples of the usual disagreement."""
 _TINY = 1e-150
-
-
-def middle(values: Floats, weights: Floats | Flags) -> tuple[Floats, Floats]:
-    """The low and high weighted medians of each row, without its NaNs. NaN for a row with no weight."""
-    rows = np.arange(len(values))
-    order = np.argsort(values, axis=1)
-    total = np.where(np.isnan(values), 0, weights)[rows[:, None], order].cumsum(axis=1)
-    low, high = (
-        np.where(
-            total[:, -1] > 0, values[rows, order[rows, (total > share * total[:, -1:]).argmax(1)]], np.nan
-        )
-        for share in (0.5 - 1e-9, 0.5 + 1e-9)
-    )
-    return low, high
-
-
-def typical(errors: Floats) -> Floats:
-    """Each column's mean size, without NaNs and with freak values tamed. NaN if it has too few values."""
-    sizes = np.abs(errors)
-    count = np.sum(~np.isnan(sizes), axis=0)
-    high, highest = np.take_along_axis(
-        np.sort(sizes, axis=0), np.outer([0.9, 0.99], count - 1).astype(int), 0
-    )
-    cap = np.minimum(highest, 5 * high)
-    mean = np.nansum(np.minimum(sizes, cap), axis=0) / np.maximum(count, 1)
-    return np.where(count >= FEWEST_CLEAN_READINGS, mean, np.nan)
 
 
 @dataclass(frozen=True)
@@ -64,20 +45,22 @@ class Panel:
 
     voters: Integers
     seated: Flags
+    """False for a place in the row whose voter is not heard."""
     slope: Floats
     intercept: Floats
     misfit: Floats
+    """The typical error of the line through which the voter votes."""
 
     @classmethod
     def learn(cls, clean: Frame, groups: Sequence[str], resolution: Floats) -> Self:
         """Siblings vote. A small group borrows outsiders that fit it, since two liars could rule it."""
         closeness = _closeness(clean.values[1])
-        names = np.unique(groups, return_inverse=True)[1]
+        group_of = np.unique(groups, return_inverse=True)[1]
         seats = []
-        for sensor, group in enumerate(names):
-            ranked = np.lexsort((-closeness[sensor], names != group))
+        for sensor, group in enumerate(group_of):
+            ranked = np.lexsort((-closeness[sensor], group_of != group))
             voters = ranked[ranked != sensor][:_MOST_VOTERS]
-            sibling = names[voters] == group
+            sibling = group_of[voters] == group
             own = clean.values[1][:, [sensor]]
             slope, intercept, misfit, related = _lines(own, clean.seen_by(np.array([sensor]), voters))
             misfit = np.where(np.isnan(misfit), np.inf, np.maximum(misfit, resolution[sensor]))
@@ -99,7 +82,7 @@ class Panel:
 
     def among_voters(self, values: Floats) -> Floats:
         """For each sensor, its voters' median of a value."""
-        return middle(values[self.voters], self.seated)[0]
+        return medians(np.where(self.seated, values[self.voters], np.nan))[0]
 
 
 class Consensus:
@@ -118,16 +101,16 @@ class Consensus:
         # First everyone votes with one voice, and whoever is far out loses its vote for this step.
         # That stops a huddle of colluders, who may be each other's and their victim's best voters.
         oddness = np.abs(_gap(own, votes)) / self._usual_gap
-        barred = oddness > _BARRED_AT * np.maximum(panel.among_voters(oddness), 0.1)
+        barred = oddness > _BARRED_AT * np.maximum(panel.among_voters(oddness), _LEAST_ODDNESS)
         votes = _without(votes, barred[panel.voters])
         counted = ~np.isnan(votes)
         weights = self._weights * counted * (counted.sum(axis=1, keepdims=True) >= 2)
         # With voters missing, the best that is left may again outweigh all the others together.
         weights = np.minimum(weights, np.sort(weights, axis=1)[:, [-2]])
 
-        median = np.clip(own, *middle(votes, weights))
+        median = np.clip(own, *weighted_medians(votes, weights))
         leanings = votes - median[:, None]
-        disagreement = middle(np.abs(leanings), weights)[0]
+        disagreement = weighted_medians(np.abs(leanings), weights)[0]
         reach = _CLIPPED_AT * disagreement[:, None]
         leanings = np.where(weights > 0, leanings.clip(-reach, reach), 0)
         slack = _mean(panel.misfit, weights) / np.maximum(self._usual_misfit, _TINY)
@@ -142,7 +125,7 @@ def _without(votes: Floats, unwanted: Flags) -> Floats:
 
 def _gap(own: Floats, votes: Floats) -> Floats:
     """How far each reading is from the plain median. Where the votes split evenly, it gets the benefit."""
-    return np.asarray(own - np.clip(own, *middle(votes, ~np.isnan(votes))))
+    return np.asarray(own - np.clip(own, *medians(votes)))
 
 
 def _mean(values: Floats, weights: Floats) -> Floats:
@@ -150,19 +133,10 @@ def _mean(values: Floats, weights: Floats) -> Floats:
 
 
 def _closeness(values: Floats) -> Floats:
-    centred = _centred(values)[0]
-    unit = centred / np.maximum(np.linalg.norm(centred, axis=0), _TINY)
+    """For each pair of sensors, the size of their correlation."""
+    deviations = centred(values)[0]
+    unit = deviations / np.maximum(np.linalg.norm(deviations, axis=0), _TINY)
     return np.asarray(np.abs(unit.T @ unit))
-
-
-def _centred(values: Floats) -> tuple[Floats, Floats]:
-    """Each column less its mean, and that mean. Gaps become 0, and the outer 1% at each end is tamed."""
-    count = np.sum(~np.isnan(values), axis=0)
-    ordered, columns = np.sort(values, axis=0), np.arange(values.shape[1])
-    outer = np.ceil(count * 0.01).astype(int)
-    tamed = values.clip(ordered[outer, columns], ordered[np.maximum(count - 1 - outer, 0), columns])
-    mean = np.nansum(tamed, axis=0) / np.maximum(count, 1)
-    return np.nan_to_num(tamed - mean), mean
 
 
 def _lines(own: Floats, others: Floats) -> tuple[Floats, Floats, Floats, Flags]:
@@ -171,8 +145,8 @@ def _lines(own: Floats, others: Floats) -> tuple[Floats, Floats, Floats, Flags]:
     The slope is the ratio of the spreads. Least squares would flatten it, as both sides are noisy,
     and then fail whenever the field leaves the range that the clean period showed.
     """
-    y, y_mean = _centred(np.where(np.isnan(others), np.nan, own))
-    x, x_mean = _centred(np.where(np.isnan(own), np.nan, others))
+    y, y_mean = centred(np.where(np.isnan(others), np.nan, own))
+    x, x_mean = centred(np.where(np.isnan(own), np.nan, others))
     x_spread, y_spread = np.linalg.norm(x, axis=0), np.linalg.norm(y, axis=0)
     varied = (x_spread > 1e-9 * np.abs(x_mean)) & (y_spread > 1e-9 * np.abs(y_mean))
     correlation = np.divide((x * y).sum(axis=0), x_spread * y_spread, out=np.zeros_like(x_mean), where=varied)

@@ -10,11 +10,12 @@ from typing import Literal, get_args
 import numpy as np
 
 from troth.detectors.arrays import Flags, Floats
-from troth.detectors.sensors.consensus import FEWEST_CLEAN_READINGS, Consensus
+from troth.detectors.sensors.consensus import Consensus
 from troth.detectors.sensors.errors import ErrorMeter, score
 from troth.detectors.sensors.neural import NeuralConsensus
 from troth.detectors.sensors.readings import Aligner, Frame, Reading
 from troth.detectors.sensors.reputation import Reputations, Scheme, new_reputations
+from troth.detectors.sensors.robust import FEWEST_CLEAN_READINGS
 from troth.errors import InvalidInput
 from troth.types import Outcome
 from troth.values import DEFAULT_CONTEXT, quoted
@@ -31,6 +32,7 @@ _MOST_STRANGERS_LISTED = 10_000
 _FOLDS = 4
 _FRESH_STARTS = 20
 _FLAGGED_WEIGHT = 5.0
+"""Heavy, so that a few lies outweigh a long good record."""
 
 
 @dataclass(frozen=True)
@@ -122,10 +124,9 @@ class SensorDetector:
         resolution = _resolution(np.array([frame.values[1] for frame in frames]))
 
         def learn(part: list[Frame]) -> Consensus:
-            part = part[:: -(-len(part) // _MOST_STEPS_FITTED)]
-            stacked = Frame(np.stack([f.times for f in part], 1), np.stack([f.values for f in part], 1))
+            thinned = part[:: math.ceil(len(part) / _MOST_STEPS_FITTED)]
             kind = NeuralConsensus if self.settings.predictor == "neural" else Consensus
-            return kind(stacked, groups, resolution)
+            return kind(Frame.stack(thinned), groups, resolution)
 
         # Each stretch is predicted by a model that has not seen it, as later readings will be.
         edges = np.linspace(0, len(frames), _FOLDS + 1).astype(int)

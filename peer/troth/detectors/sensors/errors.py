@@ -9,17 +9,25 @@ from typing import NamedTuple
 import numpy as np
 
 from troth.detectors.arrays import Flags, Floats
-from troth.detectors.sensors.consensus import Panel, Prediction, middle, typical
+from troth.detectors.sensors.consensus import Panel, Prediction
+from troth.detectors.sensors.robust import medians, typical
 
 _CALMEST = 0.7
+"""However still its voters are, a sensor's scale keeps this share of its ordinary size."""
 _JITTER_PER_CHANGE = 3.0
 """About how much larger noise looks in a third difference than in a first."""
 _JITTER_SHARE_OF_DISAGREEMENT = 0.4
+"""Voters that disagree make the prediction jitter by about this share of their spread."""
 _BACK_WITHIN = 0.1
+"""A change was one freak reading if the next undoes all but this share of it."""
 _JITTER_WEIGHT = 0.8
+"""Against an offset, which weighs 1."""
 _SMALLEST_JUMP = 5.0
+"""In usual changes."""
 _JUMP_KEPT_WITHIN = 3.0
+"""A jump is forgotten as far as the residual comes back, less this many usual residuals for noise."""
 _DRIFT_PER_STEP = 0.02
+"""How much of an offset is written off as drift in each step, in usual residuals."""
 _HALF_SCORE_AT = 4.0
 
 
@@ -35,9 +43,10 @@ class Scale:
         self._panel, self._resolution = panel, resolution
         own = np.maximum(typical(clean), resolution)
         # A short clean period says little of one sensor, so its voters get half the say.
-        self._usual = np.sqrt(own * middle(own[panel.voters] * np.abs(panel.slope), panel.seated)[0])
+        by_voters = np.where(panel.seated, own[panel.voters] * np.abs(panel.slope), np.nan)
+        self._usual = np.sqrt(own * medians(by_voters)[0])
         unrest = np.array([self._unrest(row) for row in clean])
-        self._calm = middle(unrest.T, ~np.isnan(unrest.T))[0]
+        self._calm = medians(unrest.T)[0]
         self.ordinary = np.maximum(self._usual * self._calm, resolution)
 
     def now(self, values: Floats) -> Floats:

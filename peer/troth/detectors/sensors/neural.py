@@ -8,8 +8,9 @@ from importlib.util import find_spec
 import numpy as np
 
 from troth.detectors.arrays import Flags, Floats
-from troth.detectors.sensors.consensus import FEWEST_CLEAN_READINGS, Consensus, Prediction
+from troth.detectors.sensors.consensus import Consensus, Prediction
 from troth.detectors.sensors.readings import Frame
+from troth.detectors.sensors.robust import FEWEST_CLEAN_READINGS
 from troth.errors import InvalidInput
 
 _VOTES_FED = 6

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,9 +24,13 @@ _COLUMNS = (
 )
 _GAPS = frozenset(("", "nan", "na", "n/a", "#n/a", "null"))
 _LONGEST_INTERPOLATION = 2.5
+"""In steps: enough to bridge one lost reading."""
 _STEPS_WAITED = 3
+"""A step is closed once most sensors are this far past it."""
 _MOST_STEPS_HELD = 50
+"""For one sensor that runs ahead of the others."""
 _FEWEST_TO_CARRY_ON = 3
+"""When so many sensors are that far ahead, the others are no longer waited for."""
 
 
 class Reading(NamedTuple):
@@ -58,14 +62,19 @@ class Frame:
     times: Floats
     values: Floats
 
+    @classmethod
+    def stack(cls, steps: Sequence[Self]) -> Self:
+        """Several steps as one frame."""
+        return cls(np.stack([s.times for s in steps], axis=1), np.stack([s.values for s in steps], axis=1))
+
     def steps(self) -> list["Frame"]:
         """Several steps as a frame each."""
         return [Frame(self.times[:, step], self.values[:, step]) for step in range(self.times.shape[1])]
 
     def seen_by(self, sensors: Integers, voters: Integers) -> Floats:
         """Each voter's value at the moment when the sensor that it votes on reported."""
-        moment = self.times[1][..., sensors]
-        times, values = self.times[..., voters], self.values[..., voters]
+        moment = self.times[1].take(sensors, axis=-1)
+        times, values = self.times.take(voters, axis=-1), self.values.take(voters, axis=-1)
         before, after = times[1] <= moment, times[1] >= moment
         start, end = np.where(before, times[1], times[0]), np.where(after, times[1], times[2])
         first, last = np.where(before, values[1], values[0]), np.where(after, values[1], values[2])
@@ -80,10 +89,14 @@ class Aligner:
         self.origin, self.interval = origin, interval
         self._numbers = {sensor: number for number, sensor in enumerate(sensors)}
         self._open: dict[int, dict[int, tuple[float, float, int]]] = {}
+        """By step and sensor: the sum of the times, the sum of the values, and their count."""
         self._held: Counter[int] = Counter()
+        """How many open steps each sensor has readings in."""
         self._previous = np.full((2, len(sensors)), np.nan)
+        """The time and value of each sensor's last reading in a closed step."""
         self._oldest = 0
         self._ahead: set[int] = set()
+        """The sensors that are far enough past the oldest open step."""
 
     def frames(self, readings: Iterable[Reading]) -> Iterator[Frame]:
         """Readings of unknown sensors, and those for a step that their sensor has passed, are left out."""

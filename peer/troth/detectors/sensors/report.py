@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from troth.detectors.sensors.detector import Judgement, SensorDetector, Standing
+from troth.files.cells import LATEST_SECONDS
 from troth.reports.page import COLOURS, Section, Table, drawing, new_figure, write_page
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _DATES_FROM = 1e8
 """Smaller times are counts of steps or seconds, not dates."""
 
 
-class History:
+class Timeline:
     """Evenly spaced judgements, thinned as they grow so that an endless stream fits."""
 
     def __init__(self) -> None:
@@ -55,30 +56,30 @@ def rows(standings: Sequence[Standing]) -> list[tuple[object, ...]]:
     return [(s.sensor, s.reputation, _shown(s.flagged_at), s.judged) for s in ordered]
 
 
-def write_report(path: str | Path, detector: SensorDetector, history: History) -> None:
+def write_report(path: str | Path, detector: SensorDetector, timeline: Timeline) -> None:
     standings = detector.standings()
     flagged = [number for number, standing in enumerate(standings) if standing.flagged]
-    times: NDArray[Any] = np.array([np.nanmedian(step.times) for step in history.kept])
-    if times.min() > _DATES_FROM and times.max() < 1e11:
+    times: NDArray[Any] = np.array([np.nanmedian(step.times) for step in timeline.kept])
+    if times.min() > _DATES_FROM and times.max() < LATEST_SECONDS:
         times = (times * 1000).astype("datetime64[ms]")
     with drawing():
         note = "Flagged sensors are in colour, and others in grey."
-        sections = [Section("Reputation", [note, _reputations(detector, history, times, flagged)])]
+        sections = [Section("Reputation", [note, _reputations(detector, timeline, times, flagged)])]
         if detailed := flagged[:_FLAGGED_DETAILED]:
             note = (
                 f"What up to {_FLAGGED_DETAILED} flagged sensors reported, and what their siblings implied."
             )
-            sections.append(Section("Readings", [note, _readings(history, times, detailed)]))
+            sections.append(Section("Readings", [note, _readings(timeline, times, detailed)]))
     sections.append(Section("Sensors", [Table(COLUMNS, rows(standings))]))
     write_page(path, "Malicious sensors", summary(detector), sections)
 
 
 def _reputations(
-    detector: SensorDetector, history: History, times: NDArray[Any], flagged: list[int]
+    detector: SensorDetector, timeline: Timeline, times: NDArray[Any], flagged: list[int]
 ) -> "Figure":
     figure = new_figure()
     axes = figure.subplots()
-    reputations = np.array([step.reputations for step in history.kept])
+    reputations = np.array([step.reputations for step in timeline.kept])
     others = np.delete(reputations, flagged, axis=1)
     if others.size:
         axes.plot(times, others[:, others.min(axis=0).argsort()[:_HONEST_PLOTTED]], "#c3c9d2", linewidth=0.6)
@@ -91,13 +92,13 @@ def _reputations(
     return figure
 
 
-def _readings(history: History, times: NDArray[Any], sensors: list[int]) -> "Figure":
+def _readings(timeline: Timeline, times: NDArray[Any], sensors: list[int]) -> "Figure":
     figure = new_figure(0.9 + 1.3 * len(sensors))
     panels = figure.subplots(len(sensors), sharex=True, squeeze=False)[:, 0]
     for axes, number in zip(panels, sensors, strict=True):
-        axes.plot(times, [step.predicted[number] for step in history.kept], linewidth=1.2)
-        axes.plot(times, [step.values[number] for step in history.kept], ".", markersize=3)
-        axes.set_title(history.kept[0].sensors[number][:60], loc="left", fontsize=10)
+        axes.plot(times, [step.predicted[number] for step in timeline.kept], linewidth=1.2)
+        axes.plot(times, [step.values[number] for step in timeline.kept], ".", markersize=3)
+        axes.set_title(timeline.kept[0].sensors[number][:60], loc="left", fontsize=10)
     figure.legend(panels[0].lines, ["predicted", "reported"], loc="outside right upper")
     figure.autofmt_xdate()
     return figure
@@ -106,8 +107,6 @@ def _readings(history: History, times: NDArray[Any], sensors: list[int]) -> "Fig
 def _shown(time: float | None) -> str | None:
     if time is None:
         return None
-    return (
-        f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"
-        if _DATES_FROM < time < 1e11
-        else f"{time:g}"
-    )
+    if _DATES_FROM < time < LATEST_SECONDS:
+        return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return f"{time:.10g}"

@@ -71,9 +71,14 @@ class Graph:
         return self._assemble(self.names, self.links, known)
 
     def without_links(self, node: int, friends: Nodes) -> Self:
-        cut = (self.links == node).any(axis=1)
-        cut[cut] = np.isin(self.links[cut], friends).any(axis=1)
-        return replace(self, links=self.links[~cut])
+        """The friendships, less those between `node` and these friends. Direction is dropped."""
+        low, high = self.pairs
+        own = np.flatnonzero((low == node) | (high == node))
+        cut = own[np.isin(low[own], friends) | np.isin(high[own], friends)]
+        pairs = np.delete(low, cut), np.delete(high, cut)
+        fewer = replace(self, links=np.transpose(pairs))
+        vars(fewer)["pairs"] = pairs  # an audit makes many such copies, and none need find its pairs again
+        return fewer
 
     def position(self, name: str) -> int:
         try:
@@ -101,7 +106,8 @@ class Graph:
 
     @cached_property
     def degrees(self) -> Nodes:
-        return np.diff(self.friends.indptr)
+        low, high = (np.bincount(ends, minlength=len(self.names)) for ends in self.pairs)
+        return low + high
 
     def friends_of(self, node: int) -> Nodes:
         return self.friends.indices[self.friends.indptr[node] : self.friends.indptr[node + 1]]

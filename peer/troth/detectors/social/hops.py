@@ -17,6 +17,8 @@ from troth.errors import InvalidInput
 
 MAX_TREE_WORK = 2e9
 """Multi-hop walks the graph once for each node asked about; this many steps take some 20 seconds."""
+_STEPS_PER_NODE = 50
+"""A tree costs one step for each link, and about this many for each node."""
 MAX_HOPS = 32
 
 # Before any link is seen, friends are taken to be somewhat alike. The guess weighs as much as two links.
@@ -92,7 +94,7 @@ def single_hop(graph: Graph, values: Values, society: Society) -> Floats:
 
 def multi_hop(graph: Graph, values: Values, society: Society, nodes: Nodes) -> Floats:
     """Each hidden node's evidence from its shortest-path tree, which ends at known nodes."""
-    if len(nodes) * (graph.friends.nnz + 50 * len(values)) > MAX_TREE_WORK:
+    if len(nodes) * (graph.friends.nnz + _STEPS_PER_NODE * len(values)) > MAX_TREE_WORK:
         raise InvalidInput(
             f"multi-hop builds a tree for each of {len(nodes):,} nodes, which is too slow on a graph "
             "of this size: use the default method"

@@ -74,7 +74,8 @@ def infer(
     predictor = learn(graph, graph.values, method, prior, influence)
     hidden = np.flatnonzero(graph.values == HIDDEN)
     chances = predictor.probabilities(graph, graph.values, hidden).tolist()
-    return Inference(predictor, {graph.names[n]: chance for n, chance in zip(hidden, chances, strict=True)})
+    names = [graph.names[node] for node in hidden.tolist()]
+    return Inference(predictor, dict(zip(names, chances, strict=True)))
 
 
 def learn(
@@ -90,7 +91,7 @@ def learn(
     if not len(known):
         raise InvalidInput("no node has a known value to infer from")
     if prior is not None:
-        Society(prior, prior)
+        Society(prior, prior)  # raises for a prior out of range
 
     def society_of(shown: Values) -> Society:
         learnt = learn_society(graph, shown)

@@ -14,7 +14,9 @@ _LINK_UPDATES = 4e7
 _SETTLED = 1e-3
 _LINKS_AT_ONCE = 1 << 16  # so that the arrays of one step stay in the processor's cache
 _CERTAIN = 60.0
+"""The log-odds of a known value."""
 _MAX_CORRELATION = 0.95
+"""Every link is damped by this, so that none is ever proof."""
 
 
 def propagate(graph: Graph, values: Values, society: Society) -> Floats:
@@ -42,12 +44,11 @@ def propagate(graph: Graph, values: Values, society: Society) -> Floats:
         for start in range(0, links, step):
             part = slice(start, start + step)
             # What each end believes, leaving out what it heard over this very link.
-            apart = [np.tanh(halves[ends[side][part]] - heard[side, part] / 2) for side in (0, 1)]
+            apart = [np.tanh(halves.take(ends[side][part]) - heard[side, part] / 2) for side in (0, 1)]
             for side in (0, 1):
                 surprise = (apart[1 - side] + (1 - 2 * average)) * (correlation / 2)
-                said = np.log((1 + surprise / average) / (1 - surprise / (1 - average)))
-                heard[side, part] = said
-                evidence += np.bincount(ends[side][part], said, size)
+                heard[side, part] = np.log((1 + surprise / average) / (1 - surprise / (1 - average)))
+                evidence += np.bincount(ends[side][part], heard[side, part], size)
         before, beliefs = beliefs, expit(np.where(values == HIDDEN, anchors + evidence, anchors))
         if np.abs(beliefs - before).max() < _SETTLED:
             break

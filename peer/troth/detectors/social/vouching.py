@@ -55,10 +55,9 @@ def base_rates(graph: Graph, stranger: float = STARTING_RATE) -> list[BaseRate]:
     # A stranger's rate drifts, and a rate once set does not. Starting from the least that admission grants
     # any stranger keeps a claim from locking in good times, and a full vouch from locking in bad ones.
     low, high = sorted((stranger, ADMISSION_FLOOR))
-    start = np.where(vouchers, stranger + (high - stranger) * np.minimum(vouches, 1), low).clip(
-        1e-6, 1 - 1e-6
-    )
-    rates = expit(logit(start) + evidence).clip(min(LOWEST_RATE, stranger), max(HIGHEST_RATE, stranger))
+    start = np.where(vouchers, stranger + (high - stranger) * np.minimum(vouches, 1), low)
+    odds = logit(start.clip(1e-6, 1 - 1e-6)) + evidence
+    rates = expit(odds).clip(min(LOWEST_RATE, stranger), max(HIGHEST_RATE, stranger))
     return [
         BaseRate(
             graph.names[node],
