@@ -15,6 +15,9 @@ from msgspec import DecodeError
 
 from troth.errors import StoreError
 
+_MIGRATION_LOCK = int.from_bytes(b"troth")
+"""PostgreSQL names its advisory locks by number."""
+
 
 @contextmanager
 def store_errors(doing: str) -> Iterator[None]:
@@ -31,7 +34,7 @@ def store_errors(doing: str) -> Iterator[None]:
 
 def sqlite_engine(path: Path) -> sa.Engine:
     """An engine on a file private to its owner, whose commits are on the disk when they return."""
-    if not path.exists():
+    if not path.exists():  # closing a descriptor of a database in use would drop this process's locks on it
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), connect_args={"timeout": 10})
 
@@ -73,7 +76,7 @@ def migrate(engine: sa.Engine, migrations: Path, name: str) -> None:
     if current != known[0]:
         with engine.begin() as connection:
             if engine.dialect.name == "postgresql":  # replicas may start at the same moment
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(0x74726F7468)))
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
 

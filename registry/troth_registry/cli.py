@@ -126,25 +126,18 @@ def list_members(home: HomeOption = None, database: Database = None, as_json: Js
     from troth.v1.exchange_pb2 import Signed
 
     with _roster(home, database) as roster:
-        now = time.time()
-        rows = [
-            (
-                entry.id,
-                [str(a) for a in open_record(Signed.FromString(entry.record)).addresses],
-                entry.lease_ends - now,
-            )
-            for entry in roster.everyone()
-        ]
+        entries = roster.everyone()
+    now, listed, rows = time.time(), [], []
+    for entry in entries:
+        addresses = list(map(str, open_record(Signed.FromString(entry.record)).addresses))
+        live = entry.lease_ends > now
+        lease = "live" if live else f"lapsed {show_duration(now - entry.lease_ends)} ago"
+        listed.append({"id": entry.id, "addresses": addresses, "live": live})
+        rows.append((entry.id, ", ".join(addresses) or "only asks", lease))
     if as_json:
-        print_json({"members": [{"id": i, "addresses": a, "live": left > 0} for i, a, left in rows]})
+        print_json({"members": listed})
     elif rows:
-        print_table(
-            ["member", "address", "lease"],
-            [
-                (i, ", ".join(a) or "only asks", "live" if left > 0 else f"lapsed {show_duration(-left)} ago")
-                for i, a, left in rows
-            ],
-        )
+        print_table(["member", "address", "lease"], rows)
     else:
         say("No members yet. Issue a join token with: troth-registry token")
 

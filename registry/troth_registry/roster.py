@@ -5,6 +5,7 @@ import os
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -20,6 +21,7 @@ members = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("record", sa.LargeBinary, nullable=False),
+    sa.Column("sequence", sa.BigInteger, nullable=False, doc="The record's."),
     # Drawn by the registry, so that no choice of key makes a member likelier to be sampled.
     sa.Column("position", sa.Double, doc="A random place on a ring; NULL keeps it out of samples."),
     sa.Column("lease_ends", sa.Double, nullable=False),
@@ -36,14 +38,17 @@ tokens = sa.Table(
     sa.Column("uses", sa.Integer, nullable=False),
 )
 
-_ENTRIES = sa.select(members.c.id, members.c.record, members.c.lease_ends).where(members.c.removed.is_(None))
+_ENTRIES = sa.select(members.c.id, members.c.record, members.c.sequence, members.c.lease_ends).where(
+    members.c.removed.is_(None)
+)
 _LOOKUP = _ENTRIES.where(members.c.id.in_(sa.bindparam("ids", expanding=True)))
 _RING = (
     _ENTRIES.where(members.c.position >= sa.bindparam("start"))
     .order_by(members.c.position)
     .limit(sa.bindparam("size"))
 )
-_RENEW = sa.update(members).where(members.c.id == sa.bindparam("member"), members.c.removed.is_(None))
+_UPDATE = sa.update(members).where(members.c.id == sa.bindparam("member"), members.c.removed.is_(None))
+_RENEW = _UPDATE.where(members.c.sequence <= sa.bindparam("offered"))
 
 # Without them, a database that is cut off would hold every thread for a quarter of an hour.
 _TIMEOUTS = {
@@ -57,6 +62,7 @@ _TIMEOUTS = {
 class Entry(NamedTuple):
     id: str
     record: bytes
+    sequence: int
     lease_ends: float
 
 
@@ -80,11 +86,9 @@ class Roster:
 
     @contextmanager
     def _transaction(self, *, reading: bool = False) -> Iterator[sa.Connection]:
-        with (
-            store_errors("use the registry's database"),
-            (self._reader if reading else self._database).begin() as c,
-        ):
-            yield c
+        database = self._reader if reading else self._database
+        with store_errors("use the registry's database"), database.begin() as connection:
+            yield connection
 
     def issue_token(self, now: float, lifetime: float, uses: int) -> str:
         token = os.urandom(20).hex()
@@ -95,45 +99,52 @@ class Roster:
             )
         return token
 
-    def renew(self, entry: Entry, now: float, *, reachable: bool, token: str, open_to_all: bool) -> None:
-        """Extend a member's lease, or admit a new one. Raises Unauthorized, saying why."""
+    def renew(
+        self, entry: Entry, now: float, *, reachable: bool, token: str, open_to_all: bool
+    ) -> bytes | None:
+        """Extend a member's lease, or admit a new one. Raises Unauthorized, saying why.
+
+        If the member has a newer record than this, nothing changes and that record is returned.
+        """
         values = {
             "record": entry.record,
+            "sequence": entry.sequence,
             "lease_ends": entry.lease_ends,
             "position": random.random() if reachable else None,
         }
+        renewal = {"member": entry.id, "offered": entry.sequence} | values
         with self._transaction() as connection:
-            if connection.execute(_RENEW, {"member": entry.id} | values).rowcount:
-                return
+            if connection.execute(_RENEW, renewal).rowcount:
+                return None
             if connection.dialect.name == "postgresql":
                 # Another replica may be admitting it at this moment. SQLite has one writer anyway.
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(entry.id))))
-                if connection.execute(_RENEW, {"member": entry.id} | values).rowcount:
-                    return
-            removed = connection.scalar(sa.select(members.c.removed).where(members.c.id == entry.id))
-            if removed is not None:
-                if not _spend(connection, token, now, issued_after=removed):
+                if connection.execute(_RENEW, renewal).rowcount:
+                    return None
+            if known := connection.execute(sa.select(members).where(members.c.id == entry.id)).first():
+                if known.removed is None:
+                    return bytes(known.record)
+                if not _spend(connection, token, now, issued_after=known.removed):
                     raise Unauthorized("it was removed; a join token issued since then lets it back in")
                 connection.execute(sa.delete(members).where(members.c.id == entry.id))
             elif not open_to_all and not _spend(connection, token, now, issued_after=0):
                 cause = "its join token is unknown, expired or used up" if token else "it needs a join token"
                 raise Unauthorized(f"{cause}; `troth-registry token` issues one for --join")
             connection.execute(sa.insert(members), {"id": entry.id} | values)
+        return None
 
     def find(self, ids: Sequence[str], sample: int, now: float) -> list[Entry]:
         """The members among `ids`, and up to `sample` live ones picked at random."""
         with self._transaction(reading=True) as connection:
             found = [Entry(*row) for row in connection.execute(_LOOKUP, {"ids": ids})] if ids else []
             ring: list[Entry] = []
-            for start in (random.random(), 0.0):
-                if len(ring) < sample:
-                    ring += [
-                        Entry(*r)
-                        for r in connection.execute(_RING, {"start": start, "size": sample - len(ring)})
-                    ]
+            for start in (random.random(), 0.0):  # from a random place, and then round the end of the ring
+                if wanted := sample - len(ring):
+                    ring += starmap(Entry, connection.execute(_RING, {"start": start, "size": wanted}))
         if lapsed := [entry.id for entry in ring if entry.lease_ends <= now]:
             self._take_off_ring(lapsed, now)
-        return list({entry.id: entry for entry in found + [e for e in ring if e.lease_ends > now]}.values())
+        live = [entry for entry in ring if entry.lease_ends > now]
+        return list({entry.id: entry for entry in found + live}.values())
 
     def _take_off_ring(self, lapsed: Sequence[str], now: float) -> None:
         """So that the dead cannot crowd out the living. Waiting for locked rows could deadlock."""
@@ -148,7 +159,8 @@ class Roster:
 
     def remove(self, peer_id: str, now: float) -> None:
         with self._transaction() as connection:
-            if not connection.execute(_RENEW, {"member": peer_id, "removed": now, "position": None}).rowcount:
+            removal = {"member": peer_id, "removed": now, "position": None}
+            if not connection.execute(_UPDATE, removal).rowcount:
                 raise InvalidInput(f"{peer_id} is not a member")
 
 

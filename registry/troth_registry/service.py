@@ -14,7 +14,8 @@ from troth.addresses import Address, parse_id
 from troth.errors import InvalidInput, StoreError, Unauthorized
 from troth.network.identity import Forged, Identity, PublicKey
 from troth.network.records import MAX_LOOKUPS, MAX_SAMPLE, open_record
-from troth.network.transport import HANDSHAKE_TIMEOUT, Crowded, Slots, secure_server
+from troth.network.slots import Crowded, Slots
+from troth.network.transport import HANDSHAKE_TIMEOUT, secure_server
 from troth.v1 import registry_pb2 as pb
 from troth.v1.exchange_pb2 import Signed
 from troth_registry.roster import Entry, Roster
@@ -24,6 +25,7 @@ MAX_REQUEST_BYTES = 32 * 1024
 MAX_CALLS = 1_000
 MAX_CALLS_AN_ADDRESS = 64
 _GRACE = 5
+"""Seconds that calls in flight get to finish when the registry stops."""
 
 logger = logging.getLogger("troth")
 
@@ -86,8 +88,8 @@ class Registry:
         lookup = [parse_id(peer_id, "lookup") for peer_id in request.lookup]
 
         now = time.time()
-        self._roster.renew(
-            Entry(key.id, request.record.SerializeToString(), now + self._lease),
+        newer = self._roster.renew(
+            Entry(key.id, request.record.SerializeToString(), record.sequence, now + self._lease),
             now,
             reachable=bool(record.addresses),
             token=request.join_token,
@@ -97,4 +99,5 @@ class Registry:
             pb.Member(id=entry.id, record=Signed.FromString(entry.record), live=entry.lease_ends > now)
             for entry in self._roster.find(lookup, request.sample, now)
         ]
-        return pb.Listing(members=found, lease_seconds=self._lease)
+        newer_record = Signed.FromString(newer) if newer else None
+        return pb.Listing(members=found, lease_seconds=self._lease, newer_record=newer_record)

@@ -18,6 +18,7 @@ from troth.network.identity import Identity
 from troth.network.link import DIALS_AT_ONCE, UNASKED_AT_ONCE
 from troth.network.messages import MAX_IN_MESSAGE
 from troth.network.pace import Pace
+from troth.network.slots import Crowded, Slots
 from troth.network.transport import MAX_MESSAGE_BYTES, dial
 from troth.v1 import exchange_pb2 as pb
 from troth.v1.exchange_pb2_grpc import ExchangeStub
@@ -171,6 +172,16 @@ async def test_hanging_up_leaves_no_debt_for_others():
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(pace.wait_for(1_000), 0.01)
     assert pace.affords(2)
+
+
+def test_addresses_in_one_ipv6_network_share_their_slots():
+    slots = Slots(an_address=1, in_all=9)
+    with slots.held_by("ipv6:%5B2001:db8::1%5D:5000"), slots.held_by("ipv4:192.0.2.1:5000"):
+        for crowded in "ipv6:%5B2001:db8::2%5D:5001", "ipv4:192.0.2.1:5001":
+            with pytest.raises(Crowded), slots.held_by(crowded):
+                pass
+        with slots.held_by("ipv6:%5B2001:db8:0:1::1%5D:5000"), slots.held_by("ipv4:192.0.2.2:5000"):
+            pass
 
 
 def test_strangers_cannot_use_up_a_peers_descriptors(peers):

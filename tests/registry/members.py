@@ -4,8 +4,8 @@ from tests.support import run
 from troth.v1 import registry_pb2 as pb
 
 
-def request(member, registry_id, addresses=("127.0.0.1:7400",), **fields):
-    record = member.sign(pb.PeerRecord(id=member.id, addresses=addresses))
+def request(member, registry_id, addresses=("127.0.0.1:7400",), sequence=0, **fields):
+    record = member.sign(pb.PeerRecord(id=member.id, addresses=addresses, sequence=sequence))
     return member.sign(pb.RefreshRequest(**{"registry": registry_id, "record": record} | fields))
 
 

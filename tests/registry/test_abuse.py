@@ -15,7 +15,7 @@ from tests.registry.members import request
 from troth.addresses import parse_contact
 from troth.errors import InvalidInput
 from troth.network.identity import Forged, Identity
-from troth.network.records import MAX_LOOKUPS, MAX_SAMPLE, open_record
+from troth.network.records import MAX_LOOKUPS, MAX_SAMPLE, MAX_SEQUENCE, open_record
 from troth.network.transport import dial
 from troth.v1 import registry_pb2 as pb
 from troth.v1.exchange_pb2 import Signed
@@ -50,6 +50,7 @@ BAD = {
     "no address": lambda r: request(MEMBER, r, ["unix:/run/socket"]),
     "every address": lambda r: request(MEMBER, r, ["0.0.0.0:7400"]),
     "every address, mapped": lambda r: request(MEMBER, r, ["[::ffff:0.0.0.0]:7400"]),
+    "too high a sequence": lambda r: request(MEMBER, r, sequence=MAX_SEQUENCE + 1),
     "too many look-ups": lambda r: request(MEMBER, r, lookup=[OTHER.id] * (MAX_LOOKUPS + 1)),
     "too large a sample": lambda r: request(MEMBER, r, sample=MAX_SAMPLE + 1),
     "a look-up that is no ID": lambda r: request(MEMBER, r, lookup=["\0'; --"]),

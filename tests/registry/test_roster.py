@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from troth.errors import InvalidInput, StoreError, Unauthorized
+from troth.network.records import MAX_SEQUENCE
 from troth_registry.roster import Entry, Roster
 
 LEASE = 30
@@ -19,10 +20,10 @@ def roster(database):
         yield opened
 
 
-def join(roster, member, now=100, *, token=None, record=b"record", reachable=True):
+def join(roster, member, now=100, *, token=None, record=b"record", sequence=0, reachable=True):
     """With no token, as on an open registry."""
-    entry = Entry(member, record, now + LEASE)
-    roster.renew(entry, now, reachable=reachable, token=token or "", open_to_all=token is None)
+    entry = Entry(member, record, sequence, now + LEASE)
+    return roster.renew(entry, now, reachable=reachable, token=token or "", open_to_all=token is None)
 
 
 def ids(entries):
@@ -57,9 +58,16 @@ def test_membership_outlives_the_token_the_lease_and_a_restart(database):
     with Roster(database) as roster:
         join(roster, "member", token=roster.issue_token(100, 60, uses=1))
     with Roster(database) as roster:
-        assert roster.find(["member", "nobody"], 5, 1e9) == [Entry("member", b"record", 130)]
+        assert roster.find(["member", "nobody"], 5, 1e9) == [Entry("member", b"record", 0, 130)]
         join(roster, "member", 1e9 + 0.25, token="", record=b"\0moved\xff")
-        assert roster.find([], 5, 1e9) == [Entry("member", b"\0moved\xff", 1e9 + 30.25)]
+        assert roster.find([], 5, 1e9) == [Entry("member", b"\0moved\xff", 0, 1e9 + 30.25)]
+
+
+def test_an_older_record_neither_replaces_a_newer_one_nor_renews_its_lease(roster):
+    join(roster, "member", record=b"older", sequence=MAX_SEQUENCE - 1)
+    assert join(roster, "member", record=b"newer", sequence=MAX_SEQUENCE) is None
+    assert join(roster, "member", 120, record=b"older", sequence=MAX_SEQUENCE - 1) == b"newer"
+    assert roster.everyone() == [Entry("member", b"newer", MAX_SEQUENCE, 130)]
 
 
 def test_only_a_newer_token_lets_a_removed_member_back(roster):

@@ -14,6 +14,7 @@ from troth.models.evidence import Evidence
 from troth.network.host import Host
 from troth.network.identity import Forged, Identity, PublicKey
 from troth.network.messages import (
+    CHALLENGE_BYTES,
     MAX_IN_MESSAGE,
     WARNINGS_A_SECOND,
     Topic,
@@ -22,15 +23,18 @@ from troth.network.messages import (
     topic_to_wire,
 )
 from troth.network.pace import Pace
+from troth.network.slots import Crowded, Slots
 from troth.network.subscriptions import Subscriptions
-from troth.network.transport import HANDSHAKE_TIMEOUT, Crowded, Slots
+from troth.network.transport import HANDSHAKE_TIMEOUT
 from troth.v1 import exchange_pb2 as pb
 
 MAX_ASKERS = 256
 MAX_CONNECTIONS = 1_024
 MAX_HANDSHAKES = 512
 MAX_HANDSHAKES_AN_ADDRESS = 64
+HANDSHAKES_A_SECOND = 200
 MAX_QUESTIONS_BYTES = 192 * 1024
+"""Room for a full message of the longest names."""
 MAX_SUBSCRIPTIONS = 400_000
 """Past this, the asker with the most loses its older half, and is told so."""
 QUESTIONS_A_SECOND = 2_000
@@ -38,6 +42,8 @@ QUESTIONS_A_SECOND_IN_ALL = 4_000
 LIGHT_QUESTIONS_A_SECOND = 20
 """An asker within this never queues behind those who ask more."""
 WARNING_INTERVAL = 0.05
+_BYTES_A_QUESTION = 1_024
+"""Bulk is charged as questions are, so that padding is not free."""
 
 Stream = grpc.aio.ServicerContext[pb.FromAsker, pb.FromWitness]
 
@@ -71,6 +77,7 @@ class _Session:
         self.subscriptions = Subscriptions(proof.hold_seconds)
         self.changed: set[Topic] = set()
         self.forgot = False
+        """Whether it has yet to be told that some of its subscriptions were dropped."""
         self.wake = asyncio.Event()
         self.writing = asyncio.Lock()
         self.ended: asyncio.Future[tuple[grpc.StatusCode, str]] = asyncio.get_running_loop().create_future()
@@ -94,7 +101,7 @@ class Answering:
         self.sessions: dict[str, _Session] = {}
         self._changed: set[Topic] = set()
         self._handshakes = Slots(MAX_HANDSHAKES_AN_ADDRESS, MAX_HANDSHAKES)
-        self._handshake_pace = Pace(200, 400)
+        self._handshake_pace = Pace(HANDSHAKES_A_SECOND, 2 * HANDSHAKES_A_SECOND)
         self._allowance = lru_cache(4 * MAX_ASKERS)(_Allowance)
         self._pace = Pace(QUESTIONS_A_SECOND_IN_ALL, QUESTIONS_A_SECOND_IN_ALL)
         self._uncounted = 0
@@ -151,7 +158,7 @@ class Answering:
 
     async def _identify(self, stream: Stream) -> pb.Proof:
         await self._handshake_pace.wait_for(1)
-        await stream.write(pb.FromWitness(challenge=(challenge := os.urandom(16))))
+        await stream.write(pb.FromWitness(challenge=(challenge := os.urandom(CHALLENGE_BYTES))))
         message = await stream.read()
         if not isinstance(message, pb.FromAsker):
             raise Forged("no proof")
@@ -166,7 +173,7 @@ class Answering:
 
     async def _answer(self, session: _Session) -> None:
         async with session.writing:
-            await session.stream.write(pb.FromWitness())
+            await session.stream.write(pb.FromWitness())  # the welcome
         while True:
             try:
                 if not isinstance(message := await session.stream.read(), pb.FromAsker):
@@ -178,7 +185,7 @@ class Answering:
                 with self._host.lock:
                     self._host.engine.mute(session.asker, self._host.now())
                 return session.end(grpc.StatusCode.INVALID_ARGUMENT, str(error))
-            cost = len(topics) + 1 + message.ByteSize() // 1024
+            cost = len(topics) + 1 + message.ByteSize() // _BYTES_A_QUESTION
             await session.allowance.questions.wait_for(cost)
             if not session.allowance.light.affords(cost):
                 await self._pace.wait_for(cost)
@@ -186,6 +193,7 @@ class Answering:
             self._make_room(len(topics))
 
     def _make_room(self, added: int) -> None:
+        """Keep to MAX_SUBSCRIPTIONS. Counting visits every session, so it waits for a message's worth."""
         self._uncounted += added
         if self._uncounted >= MAX_IN_MESSAGE:
             self._uncounted, now = 0, self._host.now()
@@ -205,11 +213,13 @@ class Answering:
                 session.wake.set()
 
     async def _warn(self, session: _Session) -> None:
-        while await session.wake.wait():
+        while True:
+            await session.wake.wait()
             session.wake.clear()
             topics = [session.changed.pop() for _ in range(min(len(session.changed), MAX_IN_MESSAGE))]
-            await session.allowance.warnings.wait_for(await self._tell(session, topics, asked=False))
-            await asyncio.sleep(0)
+            sent = await self._tell(session, topics, asked=False)
+            await session.allowance.warnings.wait_for(sent)
+            await asyncio.sleep(0)  # neither waits if there was nothing to send, and checks must get a turn
             if session.changed:
                 session.wake.set()
 

@@ -25,6 +25,9 @@ REFRESHES_A_LEASE = 6
 MAX_SPARE = 64
 """Members kept besides those in use, to turn to while the registry is down."""
 _CALL_TIMEOUT = 3.0
+_FIRST_INTERVAL = 0.25
+"""Doubled at each refresh until it suits the lease, since peers are often started together."""
+_LONGEST_INTERVAL = 600.0
 _SHORTEST_PAUSE = 0.1
 _LONGEST_RETRY = 5.0
 
@@ -78,21 +81,20 @@ class Directory:
             )
 
     async def run(self, addresses: list[str]) -> None:
-        mine = pb.PeerRecord(id=self._identity.id, addresses=addresses, sequence=time.time_ns())
-        record = self._identity.sign(mine)
+        self._publish(addresses, time.time_ns())
         pause = _SHORTEST_PAUSE
         while True:
             failures = []
             for registry in list(self._registries):
                 try:
-                    await self._stay_joined(registry, record)
+                    await self._stay_joined(registry)
                 except NETWORK_ERRORS as error:
                     failures.append((registry, error))
                 if self.state == "joined":
                     self.state, pause = "connecting", _SHORTEST_PAUSE
                     self._registries.append(self._registries.pop(self._registries.index(registry)))
                     break
-            else:
+            else:  # none of them let us join
                 await self._fail(failures)
             await asyncio.sleep(pause * random.uniform(0.5, 1))
             pause = min(2 * pause, _LONGEST_RETRY)
@@ -112,40 +114,24 @@ class Directory:
         self._release(list(self._callers))
         self.tried.set()
 
-    async def _stay_joined(self, registry: Contact, record: Signed) -> None:
+    def _publish(self, addresses: Sequence[str], sequence: int) -> None:
+        self._mine = pb.PeerRecord(id=self._identity.id, addresses=addresses, sequence=sequence)
+        self._record = self._identity.sign(self._mine)
+
+    async def _stay_joined(self, registry: Contact) -> None:
         async with dial(registry) as (channel, _):
-            refresh = RegistryStub(channel).Refresh  # type: ignore[no-untyped-call]
-            due, interval = 0.0, 0.25
+            stub = RegistryStub(channel)  # type: ignore[no-untyped-call]
+            due, interval = 0.0, _FIRST_INTERVAL
             while True:
                 self._wanted.clear()
                 routine = time.monotonic() >= due
-                keep, sample = self._needs()
-                lookup = list(dict.fromkeys([*keep, *self.members] if routine else self._callers))[
-                    :MAX_LOOKUPS
-                ]
-                request = pb.RefreshRequest(
-                    registry=registry.id,
-                    record=record,
-                    join_token=self._join_token,
-                    lookup=lookup,
-                    sample=min(sample, MAX_SAMPLE) if routine else 0,
-                )
-                listing = await refresh(self._identity.sign(request), timeout=_CALL_TIMEOUT)
-                if not isinstance(listing, pb.Listing):
-                    raise Forged("its answer cannot be read")
-                # A member that no refresh looks up could have been removed long ago.
-                self._take(listing, [*self.members] if routine else lookup, keep)
-                if self.state != "joined":
-                    logger.info("registry %s: joined", registry.address)
-                self.state = "joined"
-                self._updated()
-                self._release(lookup)
-                self.tried.set()
-                if routine:
-                    # Quickly at first, since peers are often started together.
-                    interval = min(
-                        2 * interval, max(_SHORTEST_PAUSE, listing.lease_seconds / REFRESHES_A_LEASE), 600
-                    )
+                listing = await self._refresh(stub, registry, routine=routine)
+                if listing.HasField("newer_record"):
+                    self._supersede(listing.newer_record)
+                    due = 0.0
+                elif routine:
+                    usual = max(_SHORTEST_PAUSE, listing.lease_seconds / REFRESHES_A_LEASE)
+                    interval = min(2 * interval, usual, _LONGEST_INTERVAL)
                     due = time.monotonic() + interval * random.uniform(0.8, 1)
                 await self._save()
                 await asyncio.sleep(_SHORTEST_PAUSE)
@@ -153,6 +139,38 @@ class Directory:
                     with suppress(TimeoutError):
                         async with asyncio.timeout(due - time.monotonic()):
                             await self._wanted.wait()
+
+    async def _refresh(self, stub: RegistryStub, registry: Contact, *, routine: bool) -> pb.Listing:
+        """A routine refresh looks up all whom we know. One in between looks up only unknown callers."""
+        keep, sample = self._needs()
+        wanted = dict.fromkeys([*keep, *self.members]) if routine else self._callers
+        lookup = list(wanted)[:MAX_LOOKUPS]
+        request = pb.RefreshRequest(
+            registry=registry.id,
+            record=self._record,
+            join_token=self._join_token,
+            lookup=lookup,
+            sample=min(sample, MAX_SAMPLE) if routine else 0,
+        )
+        listing = await stub.Refresh(self._identity.sign(request), timeout=_CALL_TIMEOUT)
+        if not isinstance(listing, pb.Listing):
+            raise Forged("its answer cannot be read")
+        # A member that no refresh looks up could have been removed long ago.
+        self._take(listing, [*self.members] if routine else lookup, keep)
+        if self.state != "joined":
+            logger.info("registry %s: joined", registry.address)
+        self.state = "joined"
+        self._updated()
+        self._release(lookup)
+        self.tried.set()
+        return listing
+
+    def _supersede(self, listed: Signed) -> None:
+        """The clock was ahead when we signed that record, or is behind now. Only our own signature counts."""
+        sequence = self._identity.public.open(listed, pb.PeerRecord).sequence
+        if sequence <= self._mine.sequence:
+            raise Forged("it calls an older record of ours the newer one")
+        self._publish(self._mine.addresses, sequence + 1)
 
     def _take(self, listing: pb.Listing, expected: Collection[str], keep: Collection[str]) -> None:
         listed = {entry.id: entry for entry in listing.members[: MAX_LOOKUPS + MAX_SAMPLE]}
@@ -168,13 +186,17 @@ class Directory:
 
     def _note(self, entry: pb.Member) -> None:
         known = self.members.get(entry.id)
-        if known and known.signed == entry.record:
+        record = known.record if known and known.signed == entry.record else open_record(entry.record)
+        if record.id != entry.id or entry.id == self._identity.id:
+            return
+        if (
+            known and known.record.sequence >= record.sequence
+        ):  # so a registry cannot bring back an old address
             self.members[entry.id] = known._replace(live=entry.live)
-        elif (record := open_record(entry.record)).id == entry.id != self._identity.id:
+        else:
             # A copy, because a part of a message keeps all of it in memory.
-            self.members[entry.id] = Member(
-                record, Signed.FromString(entry.record.SerializeToString()), entry.live
-            )
+            signed = Signed.FromString(entry.record.SerializeToString())
+            self.members[entry.id] = Member(record, signed, entry.live)
 
     def _release(self, peer_ids: Collection[str]) -> None:
         for peer_id in peer_ids:

@@ -15,6 +15,7 @@ from troth.errors import InvalidInput
 from troth.network.host import Host
 from troth.network.identity import Forged, Identity, PublicKey
 from troth.network.messages import (
+    CHALLENGE_BYTES,
     MAX_IN_MESSAGE,
     WARNINGS_A_SECOND,
     evidence_from_wire,
@@ -41,8 +42,11 @@ UNASKED_A_SECOND = 1.5 * WARNINGS_A_SECOND
 UNASKED_AT_ONCE = 30 * WARNINGS_A_SECOND
 """More than an honest witness can pile up in the longest stall that a connection survives."""
 _FORGOTTEN_AT_LEAST = 128
+"""An honest witness that runs out of room drops far more of our subscriptions than this."""
 _SHORTEST_RETRY = 0.05
 _LONGEST_RETRY = 10.0
+
+Stream = grpc.aio.StreamStreamCall[pb.FromAsker, pb.FromWitness]
 
 logger = logging.getLogger("troth")
 
@@ -70,7 +74,7 @@ class Link:
         self._dialling = Pace(DIALS_A_SECOND, DIALS_AT_ONCE)
         self._owed = self._given = 0
         """Answers that the witness has yet to give in this session, and those that it could yet forget."""
-        self._pending: dict[Question, asyncio.Future[None]] = {}
+        self._pending: dict[Question, tuple[asyncio.Future[None], asyncio.TimerHandle]] = {}
         self._unsent: dict[Question, None] = {}
         self._wanted = asyncio.Event()
         self._unasked = Pace(UNASKED_A_SECOND, UNASKED_AT_ONCE)
@@ -81,16 +85,14 @@ class Link:
 
     def ask(self, question: Question, deadline: float) -> "asyncio.Future[None]":
         """Resolves once the engine has been told the answer, or that none came. Identical asks merge."""
-        if (future := self._pending.get(question)) is None:
-            loop = asyncio.get_running_loop()
-            future = self._pending[question] = loop.create_future()
+        if (pending := self._pending.get(question)) is None:
+            loop = self.task.get_loop()
+            patience = deadline if len(self._pending) < MAX_PENDING else 0
+            timer = loop.call_later(patience, self._give_up, question)
+            pending = self._pending[question] = loop.create_future(), timer
             self._unsent[question] = None
             self._wanted.set()
-            timer = loop.call_later(
-                deadline if len(self._pending) <= MAX_PENDING else 0, self._give_up, question
-            )
-            future.add_done_callback(lambda _: timer.cancel())
-        return future
+        return pending[0]
 
     def retry_now(self) -> None:
         self._wanted.set()
@@ -100,9 +102,12 @@ class Link:
         self._give_up_all()
 
     def _settle(self, question: Question) -> bool:
+        """Stop waiting for an answer. False if none was awaited."""
         self._unsent.pop(question, None)
-        if (future := self._pending.pop(question, None)) is None:
+        if (pending := self._pending.pop(question, None)) is None:
             return False
+        future, timer = pending
+        timer.cancel()
         future.set_result(None)
         return True
 
@@ -161,14 +166,14 @@ class Link:
         async with dial(contact, listed=self._listed) as (channel, key):
             stream = ExchangeStub(channel).Converse()  # type: ignore[no-untyped-call]
             async with asyncio.timeout(HANDSHAKE_TIMEOUT):
-                challenge = (await _read(stream)).challenge[:64]
+                challenge = (await _read(stream)).challenge[:CHALLENGE_BYTES]
                 with self._host.lock:
                     hold = self._host.engine.limits.recommendation_ttl
                 proof = pb.Proof(
                     asker=self._identity.id, witness=self.witness, challenge=challenge, hold_seconds=hold
                 )
                 await stream.write(pb.FromAsker(proof=self._identity.sign(proof)))
-                await _read(stream)
+                await _read(stream)  # the welcome
             self._owed = self._given = 0
             self._become("connected")
             self._lose_subscriptions()
@@ -185,7 +190,7 @@ class Link:
         with self._host.lock:
             self._host.engine.reconnected(self.witness)
 
-    async def _send(self, stream: "Stream") -> None:
+    async def _send(self, stream: Stream) -> None:
         while True:
             self._wanted.clear()
             questions, self._unsent = list(self._unsent), {}
@@ -195,19 +200,15 @@ class Link:
                 await stream.write(pb.FromAsker(questions=map(topic_to_wire, topics)))
             await self._wanted.wait()
 
-    async def _receive(self, stream: "Stream", key: PublicKey, challenge: bytes) -> None:
-        newest = 0
+    async def _receive(self, stream: Stream, key: PublicKey, challenge: bytes) -> None:
+        newest, ours = 0, (self.witness, self._identity.id, challenge)
         while True:
             try:
                 message = await _read(stream)
                 self._charge(message)
                 for signed in message.recommendations:
                     word = key.open(signed, pb.Recommendation)
-                    if (word.witness, word.asker, word.challenge) != (
-                        self.witness,
-                        self._identity.id,
-                        challenge,
-                    ):
+                    if (word.witness, word.asker, word.challenge) != ours:
                         raise Forged("it sent a recommendation made for another peer or session")
                     if word.sequence <= newest:
                         raise Forged("it replayed an older recommendation")
@@ -232,6 +233,7 @@ class Link:
         self._given += answers - _FORGOTTEN_AT_LEAST * message.forgot
         if self._given < 0:  # each time, we would ask it about everything again
             raise Forged("it says that it forgot more than it was asked")
+        # A message counts as at least one word, and as its share of the largest if it is padded.
         weight = max(words, 1, message.ByteSize() * MAX_IN_MESSAGE // MAX_MESSAGE_BYTES)
         if not self._unasked.affords(weight - answers):
             raise Forged("it floods us with what we did not ask for")
@@ -249,9 +251,6 @@ class Link:
                     self._host.keep(referral)
             elif self._host.engine.hear(question, evidence, now) and pushed:
                 self._host.reconsider(question.subject, question.context)
-
-
-Stream = grpc.aio.StreamStreamCall[pb.FromAsker, pb.FromWitness]
 
 
 async def _read(stream: Stream) -> pb.FromWitness:

@@ -9,7 +9,9 @@ from troth.models.evidence import NOTHING, Evidence
 from troth.v1 import exchange_pb2 as pb
 from troth.values import MAX_CONTEXT_BYTES, MAX_SUBJECT_BYTES, check_name
 
+CHALLENGE_BYTES = 16
 MAX_IN_MESSAGE = 256
+"""Questions or recommendations."""
 WARNINGS_A_SECOND = 500
 
 Topic = tuple[str, str, Literal["subject", "witness"]]

@@ -3,7 +3,9 @@
 import asyncio
 import random
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import grpc
 
@@ -20,9 +22,20 @@ from troth.settings import Settings
 from troth.v1.exchange_pb2_grpc import add_ExchangeServicer_to_server
 
 _FIRST_CONTACT = 1.0
+_GRACE = 0.2
+"""Seconds for askers to be told that we are shutting down."""
 _ROTATION_INTERVAL = 60.0
 _AWAITED_FOR = 120.0
 """For how long a proven witness's word stands after both we and the registry have lost it."""
+
+
+class _Claim(NamedTuple):
+    """A member's claim to a place among our witnesses. Each field breaks ties in those before it."""
+
+    valued: bool
+    working: bool
+    linked: bool
+    luck: float
 
 
 class Network:
@@ -37,6 +50,7 @@ class Network:
                 self._given.setdefault(contact.id, []).append(contact.address)
         self._blocked: frozenset[str] = frozenset()
         self._valued: set[str] = set()
+        """Proven or named."""
         self._rotated = host.now()
         self._server: grpc.aio.Server | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -63,14 +77,12 @@ class Network:
         if self.directory:
             addresses = [self._settings.advertise or str(self.address)] if self.address else []
             self._own(asyncio.create_task(self.directory.run(addresses)))
-        try:
+        with suppress(TimeoutError):
             async with asyncio.timeout(_FIRST_CONTACT):
                 if self.directory:
                     await self.directory.tried.wait()
                 for link in list(self.links.values()):
                     await link.tried.wait()
-        except TimeoutError:
-            pass
 
     async def close(self) -> None:
         self._closed = True
@@ -81,7 +93,7 @@ class Network:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         if self._server:
             self.answering.end_sessions()
-            await self._server.stop(0.2)
+            await self._server.stop(_GRACE)
 
     def ask(self, ask: Ask) -> "list[asyncio.Future[None]]":
         """One future a question. Each resolves, by the ask's deadline, once the engine knows how it went."""
@@ -127,9 +139,8 @@ class Network:
                 self._own(link.task)
                 with self._host.lock:
                     self._host.engine.add_witness(witness)
-            elif link.addresses != addresses and link.state != "connected":
-                # An address that works is kept, so a registry gains nothing by replaying a stale record.
-                link.addresses = addresses
+            elif link.addresses != addresses:
+                link.addresses = addresses  # a connection that works is kept
                 link.retry_now()
         self.answering.expel_strangers()
 
@@ -146,29 +157,35 @@ class Network:
             if member.record.addresses and peer_id not in self._given and peer_id not in self._blocked
         }
 
-        def standing(peer_id: str) -> tuple[bool, bool, bool, float]:
-            link, live = self.links.get(peer_id), members[peer_id].live
-            working = link.state == "connected" or (live and link.state == "connecting") if link else live
-            return peer_id in self._valued and (live or working), working, link is not None, random.random()
-
-        def awaited(peer_id: str) -> bool:
-            link = self.links.get(peer_id) if peer_id in self._valued else None
-            return link is not None and self._host.now() - link.lost_at < _AWAITED_FOR
-
-        present = [p for p, member in members.items() if member.live or standing(p)[1] or awaited(p)]
-        ranked = sorted(present, key=standing, reverse=True)
+        claims = {
+            peer_id: claim
+            for peer_id, member in members.items()
+            if (claim := self._claim(peer_id, member.live))
+        }
+        ranked = sorted(claims, key=claims.__getitem__, reverse=True)
         room = self._settings.max_witnesses
         if 0 < room < len(ranked) and self._host.now() - self._rotated > _ROTATION_INTERVAL:
             self._rotated = self._host.now()
-            if not standing(ranked[room - 1])[0]:
+            if not claims[ranked[room - 1]].valued:
                 del ranked[room - 1]  # gives someone new a chance to prove itself
         return {peer_id: members[peer_id].record.addresses for peer_id in ranked[:room]}
+
+    def _claim(self, peer_id: str, live: bool) -> _Claim | None:
+        """None if the member is gone, and not worth waiting for."""
+        link, valued = self.links.get(peer_id), peer_id in self._valued
+        working = live if link is None else link.state == "connected" or (live and link.state == "connecting")
+        present = live or working
+        awaited = valued and link is not None and self._host.now() - link.lost_at < _AWAITED_FOR
+        if not (present or awaited):
+            return None
+        return _Claim(valued and present, working, link is not None, random.random())
 
     def _needs(self) -> Needs:
         # Shuffled, so that each is looked up in the end even if there are too many for one refresh.
         valued = random.sample(list(self._valued), len(self._valued))
         keep = dict.fromkeys([*self.links, *self.answering.sessions, *valued])
         working = sum(link.state == "connected" for w, link in self.links.items() if w not in self._given)
+        # Twice the empty places, since some will not answer; and always a few, to take turns.
         return Needs(keep, max(2, 2 * (self._settings.max_witnesses - working)))
 
     def _own(self, task: "asyncio.Task[None]") -> None:

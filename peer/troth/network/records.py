@@ -11,13 +11,17 @@ from troth.v1.registry_pb2 import PeerRecord
 
 MAX_ADDRESSES = 4
 MAX_RECORD_BYTES = 768
+MAX_SEQUENCE = 2**63 - 1
+"""The most that a database's integer holds."""
 MAX_LOOKUPS = 512
 MAX_SAMPLE = 64
+"""With MAX_LOOKUPS, how many members one refresh may ask for."""
 
 
 class Record(NamedTuple):
     id: str
     addresses: list[Address]
+    sequence: int
 
 
 def open_record(signed: Signed) -> Record:
@@ -30,7 +34,9 @@ def open_record(signed: Signed) -> Record:
         raise Forged("its record names another peer")
     if len(record.addresses) > MAX_ADDRESSES:
         raise Forged(f"its record has over {MAX_ADDRESSES} addresses")
-    return Record(record.id, [_dialable(text) for text in record.addresses])
+    if record.sequence > MAX_SEQUENCE:
+        raise Forged(f"its record's sequence is over {MAX_SEQUENCE}")
+    return Record(record.id, [_dialable(text) for text in record.addresses], record.sequence)
 
 
 def _dialable(text: str) -> Address:

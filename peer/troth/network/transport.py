@@ -5,9 +5,8 @@ import random
 import resource
 import socket
 import ssl
-from collections import Counter
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 
 import grpc
@@ -20,11 +19,16 @@ from troth.network.records import may_be_a_peer
 MAX_MESSAGE_BYTES = 512 * 1024
 HANDSHAKE_TIMEOUT = 5.0
 _HOSTS_TRIED = 4
+"""Of those that one name resolves to."""
+_LONGEST_CAUSE = 200
 
 _SHARED_OPTIONS = [
     # A small fixed window, so that a sender who floods is held back rather than buffered.
     ("grpc.http2.bdp_probe", 0),
-    ("grpc.compression_enabled_algorithms_bitset", 1),
+    (
+        "grpc.compression_enabled_algorithms_bitset",
+        1,
+    ),  # none, so that no small message unpacks to a large one
     # Pings find a partition, or a frozen process, that TCP alone would not report for hours.
     ("grpc.keepalive_time_ms", 10_000),
     ("grpc.keepalive_timeout_ms", 10_000),
@@ -59,35 +63,6 @@ def secure_server(
     except RuntimeError:
         raise cannot_listen(str(listen)) from None
     return server, Address(listen.host, port)
-
-
-class Crowded(Exception):
-    """There is no room for another call."""
-
-
-class Slots:
-    """Calls from parties not yet identified: so many from one address, and so many in all."""
-
-    def __init__(self, an_address: int, in_all: int) -> None:
-        self._an_address = an_address
-        self._free = in_all
-        self._taken: Counter[str] = Counter()
-
-    @contextmanager
-    def held_by(self, caller: str) -> Iterator[None]:
-        """`caller` is gRPC's name for the other end, which ends in its port."""
-        source = caller.rpartition(":")[0]
-        if not self._free or self._taken[source] >= self._an_address:
-            raise Crowded
-        self._free -= 1
-        self._taken[source] += 1
-        try:
-            yield
-        finally:
-            self._free += 1
-            self._taken[source] -= 1
-            if not self._taken[source]:
-                del self._taken[source]
 
 
 def cannot_listen(address: str, error: OSError | None = None) -> InvalidInput:
@@ -173,12 +148,12 @@ def describe(error: BaseException) -> str:
     if isinstance(error, grpc.aio.AioRpcError):
         if error.details() == "Internal error from Core":  # gRPC's words for a write that failed
             return "the connection broke"
-        return (error.details() or error.code().name)[:200]
+        return (error.details() or error.code().name)[:_LONGEST_CAUSE]
     if isinstance(error, ConnectionRefusedError):
         return "nothing listens at that address"
     if isinstance(error, TimeoutError):
         return "no answer in time"
-    return str(error)[:200] or type(error).__name__
+    return str(error)[:_LONGEST_CAUSE] or type(error).__name__
 
 
 def is_refusal(error: BaseException) -> bool:

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from troth.v1 import exchange_pb2 as troth_dot_v1_dot_exchange__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17troth/v1/registry.proto\x12\x08troth.v1\x1a\x17troth/v1/exchange.proto\"=\n\nPeerRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\taddresses\x18\x02 \x03(\t\x12\x10\n\x08sequence\x18\x03 \x01(\x04\"x\n\x0eRefreshRequest\x12\x10\n\x08registry\x18\x01 \x01(\t\x12 \n\x06record\x18\x02 \x01(\x0b\x32\x10.troth.v1.Signed\x12\x12\n\njoin_token\x18\x03 \x01(\t\x12\x0e\n\x06lookup\x18\x04 \x03(\t\x12\x0e\n\x06sample\x18\x05 \x01(\r\"C\n\x07Listing\x12!\n\x07members\x18\x01 \x03(\x0b\x32\x10.troth.v1.Member\x12\x15\n\rlease_seconds\x18\x02 \x01(\x01\"D\n\x06Member\x12\n\n\x02id\x18\x01 \x01(\t\x12 \n\x06record\x18\x02 \x01(\x0b\x32\x10.troth.v1.Signed\x12\x0c\n\x04live\x18\x03 \x01(\x08\x32:\n\x08Registry\x12.\n\x07Refresh\x12\x10.troth.v1.Signed\x1a\x11.troth.v1.Listingb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17troth/v1/registry.proto\x12\x08troth.v1\x1a\x17troth/v1/exchange.proto\"=\n\nPeerRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\taddresses\x18\x02 \x03(\t\x12\x10\n\x08sequence\x18\x03 \x01(\x04\"x\n\x0eRefreshRequest\x12\x10\n\x08registry\x18\x01 \x01(\t\x12 \n\x06record\x18\x02 \x01(\x0b\x32\x10.troth.v1.Signed\x12\x12\n\njoin_token\x18\x03 \x01(\t\x12\x0e\n\x06lookup\x18\x04 \x03(\t\x12\x0e\n\x06sample\x18\x05 \x01(\r\"k\n\x07Listing\x12!\n\x07members\x18\x01 \x03(\x0b\x32\x10.troth.v1.Member\x12\x15\n\rlease_seconds\x18\x02 \x01(\x01\x12&\n\x0cnewer_record\x18\x03 \x01(\x0b\x32\x10.troth.v1.Signed\"D\n\x06Member\x12\n\n\x02id\x18\x01 \x01(\t\x12 \n\x06record\x18\x02 \x01(\x0b\x32\x10.troth.v1.Signed\x12\x0c\n\x04live\x18\x03 \x01(\x08\x32:\n\x08Registry\x12.\n\x07Refresh\x12\x10.troth.v1.Signed\x1a\x11.troth.v1.Listingb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,9 +37,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REFRESHREQUEST']._serialized_start=125
   _globals['_REFRESHREQUEST']._serialized_end=245
   _globals['_LISTING']._serialized_start=247
-  _globals['_LISTING']._serialized_end=314
-  _globals['_MEMBER']._serialized_start=316
-  _globals['_MEMBER']._serialized_end=384
-  _globals['_REGISTRY']._serialized_start=386
-  _globals['_REGISTRY']._serialized_end=444
+  _globals['_LISTING']._serialized_end=354
+  _globals['_MEMBER']._serialized_start=356
+  _globals['_MEMBER']._serialized_end=424
+  _globals['_REGISTRY']._serialized_start=426
+  _globals['_REGISTRY']._serialized_end=484
 # @@protoc_insertion_point(module_scope)

@@ -32,12 +32,14 @@ class RefreshRequest(_message.Message):
     def __init__(self, registry: _Optional[str] = ..., record: _Optional[_Union[_exchange_pb2.Signed, _Mapping]] = ..., join_token: _Optional[str] = ..., lookup: _Optional[_Iterable[str]] = ..., sample: _Optional[int] = ...) -> None: ...
 
 class Listing(_message.Message):
-    __slots__ = ("members", "lease_seconds")
+    __slots__ = ("members", "lease_seconds", "newer_record")
     MEMBERS_FIELD_NUMBER: _ClassVar[int]
     LEASE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    NEWER_RECORD_FIELD_NUMBER: _ClassVar[int]
     members: _containers.RepeatedCompositeFieldContainer[Member]
     lease_seconds: float
-    def __init__(self, members: _Optional[_Iterable[_Union[Member, _Mapping]]] = ..., lease_seconds: _Optional[float] = ...) -> None: ...
+    newer_record: _exchange_pb2.Signed
+    def __init__(self, members: _Optional[_Iterable[_Union[Member, _Mapping]]] = ..., lease_seconds: _Optional[float] = ..., newer_record: _Optional[_Union[_exchange_pb2.Signed, _Mapping]] = ...) -> None: ...
 
 class Member(_message.Message):
     __slots__ = ("id", "record", "live")

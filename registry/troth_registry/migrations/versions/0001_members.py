@@ -12,6 +12,7 @@ def upgrade() -> None:
         "members",
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("record", sa.LargeBinary, nullable=False),
+        sa.Column("sequence", sa.BigInteger, nullable=False),
         sa.Column("position", sa.Double),
         sa.Column("lease_ends", sa.Double, nullable=False),
         sa.Column("removed", sa.Double),
