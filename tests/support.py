@@ -26,6 +26,8 @@ ANYWHERE = "127.0.0.1:0"
 PATIENT = {"deadline": 5}
 PATIENT_TOML = "[policy]\ndeadline = 5\n"
 
+_reserved = []
+
 
 def run(*arguments, program="troth", **options):
     """Run a command to its end."""
@@ -43,9 +45,14 @@ def eventually(condition, timeout=30):
 
 
 def free_port():
-    """For programs that cannot be told to pick their own."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """For programs that cannot be told to pick their own.
+
+    It stays bound, so the system gives it to nobody else. A server sets SO_REUSEADDR, and can still listen.
+    """
+    _reserved.append(holder := socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 def needs(available, what):
