@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from ipaddress import IPv4Network, IPv6Network, ip_address
+from socket import AF_INET, AF_INET6, inet_pton
 
 from troth.errors import InvalidInput
 from troth.values import canonical_subject, network_of, quoted
@@ -25,13 +26,19 @@ def client_address(chain: str, proxies: Networks) -> str:
     Each proxy appends the address that it saw, so whatever lies further left is the client's own claim.
     """
     for hop in reversed(chain.split(",")):
-        try:
-            address = ip_address(canonical_subject(without_port(hop.strip()), 128))
-        except ValueError:
-            raise InvalidInput(f"the forwarded address {quoted(hop)} is not an IP address") from None
-        if not any(address in network for network in proxies):
+        address, packed = parse_ip(without_port(hop.strip()))
+        if not any(ip_address(packed) in network for network in proxies):
             break
-    return str(address)
+    return address
+
+
+def parse_ip(text: str) -> tuple[str, bytes]:
+    """An address in its one spelling, and packed. `ipaddress` takes several times as long to read one."""
+    try:
+        address = canonical_subject(text, ipv6_prefix=128)
+        return address, inet_pton(AF_INET6 if ":" in address else AF_INET, address)
+    except (OSError, InvalidInput):
+        raise InvalidInput(f"the client's address {quoted(text)} is not an IP address") from None
 
 
 def without_port(address: str) -> str:

@@ -6,13 +6,12 @@ The subject comes from a field that the proxy fills in, never from a header or a
 import re
 from datetime import datetime
 from functools import lru_cache
-from ipaddress import ip_address
 
 import msgspec
 from msgspec import Struct, field
 
 from troth.errors import InvalidInput
-from troth.forwarded import Networks, client_address, without_port
+from troth.forwarded import Networks, client_address, parse_ip, without_port
 from troth.statuses import Hit
 from troth.types import read_time
 from troth.values import quoted
@@ -27,7 +26,6 @@ _COMBINED = re.compile(
     rf'(\S++) \S++ ((?:"" )?{_TEXT})(?<=\[(.{{26}})\] )"({_TEXT})" (\d{{3}}) \S++'
     rf'(?: "{_TEXT}" "{_TEXT}" troth=(\w++))?'
 )
-_LONGEST_ADDRESS = 64  # with an IPv6 zone; it also bounds what the cache below holds
 
 
 class _CaddyRequest(Struct):
@@ -116,12 +114,8 @@ def _read_json(entry: _Json, proxies: Networks, now: float) -> tuple[Hit, Verdic
     return Hit(_address(address), _time(time) if time else now, int(status), request, has_user), verdict
 
 
-@lru_cache(maxsize=65536)
 def _address(text: str) -> str:
-    if len(text) > _LONGEST_ADDRESS:
-        raise InvalidInput(f"{quoted(text)} is too long for an IP address")
-    ip_address(text)
-    return text
+    return parse_ip(text)[0]
 
 
 @lru_cache(maxsize=64)  # a busy log has many lines to a second

@@ -19,8 +19,8 @@ from troth.detectors import record_all
 from troth.detectors.access_log.files import Line, LogFiles, Place
 from troth.detectors.access_log.lines import read_line
 from troth.errors import InvalidInput, PeerUnavailable, StoreError
-from troth.forwarded import Networks
 from troth.files.drafts import drafted
+from troth.forwarded import Networks
 from troth.home import Home
 from troth.statuses import Rater, Rule, Tally
 from troth.types import Outcome
