@@ -13,10 +13,14 @@ KINDS = ["unary_unary", "unary_stream", "stream_unary", "stream_stream"]
 SERVERS = ["blocking", "asyncio", "blocking methods on asyncio"]
 DIRECT = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
 
+STATUS_LOST = "Internal error from Core"
+"""What an asyncio channel tells in place of a status that overtakes its write. A blocking one never does."""
+
 
 class Echo:
     def __init__(self):
         self.seen = []
+        self.outlasting = set()
         self.released = False
 
     def _obey(self, order, context):
@@ -30,11 +34,17 @@ class Echo:
             context.set_code(grpc.StatusCode.INVALID_ARGUMENT)
         return grpc.StatusCode.__members__.get(order.decode())
 
+    def _holds(self, order, context):
+        if order == b"outlast":  # also the deadline as the server sees it, which falls after the client's
+            self.outlasting.add(context.troth.subject)
+            return context.time_remaining() > 0 or not self.released
+        return order == b"wait" and not self.released
+
     def blocking(self):
         def unary_unary(order, context):
             if code := self._obey(order, context):
                 context.abort(code, "as ordered")
-            while order == b"wait" and not self.released:
+            while self._holds(order, context):
                 time.sleep(0.01)
             return order
 
@@ -58,23 +68,31 @@ class Echo:
         async def unary_unary(order, context):
             if code := self._obey(order, context):
                 await context.abort(code, "as ordered")
-            while order == b"wait" and not self.released:
+            while self._holds(order, context):
                 await asyncio.sleep(0.01)
             return order
 
-        async def stream_unary(_, context):
-            if (order := await context.read()) == b"upload":
+        async def only_message(context):
+            """Read to the end, so that no status overtakes the caller's write: see STATUS_LOST."""
+            order = await context.read()
+            if order == b"turn away":
                 self.seen.append(order)
-                if await context.read() is grpc.aio.EOF:
-                    await context.abort(grpc.StatusCode.INVALID_ARGUMENT, "too short")
-            return await unary_unary(order, context)
+                await context.abort(grpc.StatusCode.PERMISSION_DENIED, "unread")
+            if order == b"upload":
+                self.seen.append(order)
+            if await context.read() is grpc.aio.EOF and order == b"upload":
+                await context.abort(grpc.StatusCode.INVALID_ARGUMENT, "too short")
+            return order
+
+        async def stream_unary(_, context):
+            return await unary_unary(await only_message(context), context)
 
         async def unary_stream(order, context):
             yield b"first"
             yield await unary_unary(order, context)
 
         async def stream_stream(_, context):  # the other style of streaming, with no generator
-            order = await context.read()
+            order = await only_message(context)
             await context.write(b"first")
             await context.write(await unary_unary(order, context))
 
@@ -122,8 +140,6 @@ async def call(channel, kind, order, **options):
             answer = start(channel, kind, order, **options)
             answer = [message async for message in answer] if streams else await answer
     except grpc.RpcError as error:
-        if error.details() == "Internal error from Core":  # a refusal overtook the request
-            return await call(channel, kind, order, **options)
-        return error.code().name
+        return STATUS_LOST if error.details() == STATUS_LOST else error.code().name
     assert answer == ([b"first", order.encode()] if streams else order.encode())
     return "OK"

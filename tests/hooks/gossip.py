@@ -1,7 +1,7 @@
 """Real libp2p hosts on loopback, with no discovery."""
 
 import traceback
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import trio
 from libp2p import new_host
@@ -41,7 +41,7 @@ class Node:
     async def publish(self, data, to):
         """Returns when `to` has dealt with the message."""
         await self.pubsub.publish(TOPIC, data)
-        published = self.handled[-1]
+        published = [each for each in self.handled if each.from_id == self.pubsub.my_id.to_bytes()][-1]
         await until(lambda: published in to.handled)
 
     async def inject(self, messages, to):
@@ -49,11 +49,12 @@ class Node:
         self.pubsub.router.send_rpc(to.pubsub.my_id, RPC(publish=messages))
         await until(lambda: all(to.handled.count(each) >= messages.count(each) for each in messages))
 
-    async def delivered(self):
+    def delivered(self):
+        """A message that has been `handled` is in the subscription already, or never will be."""
         messages = []
-        with trio.move_on_after(0.2):
+        with suppress(trio.WouldBlock):
             while True:
-                messages.append((await self.subscription.get()).data)
+                messages.append(self.subscription.receive_channel.receive_nowait().data)
         return messages
 
 

@@ -22,7 +22,7 @@ ME = "127.0.0.1"
 
 def service(guard, **options):
     """An application that behaves as each request tells it to."""
-    seen = []
+    seen, five = [], asyncio.Barrier(5)
 
     async def respond(request):
         seen.append(what := request.path_params["what"])
@@ -36,6 +36,7 @@ def service(guard, **options):
             case "upload":
                 await request.body()
             case "impatient":
+                await five.wait()  # so that they overlap
                 await asyncio.wait_for(request.body(), 0.05)
         return Response(status_code=int(what) if what.isdigit() else 200)
 

@@ -63,25 +63,30 @@ def test_a_corrupt_provider_spoils_nothing_and_is_soon_passed_over(
 def test_only_a_wrong_chunk_is_misconduct_and_a_failed_download_changes_nothing(
     providers, download, recorded, tmp_path
 ):
-    def drip(connection):
-        connection.sendall(b"HTTP/1.1 200 OK\r\nX: ")
-        while True:
-            connection.sendall(b"x")
-            time.sleep(0.05)
-
     behaviours = [
         (answering(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n"), set()),
         (answering(b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\n\r\n"), {"unreachable"}),
         (answering(b"HTTP/1.1 200 OK\r\nContent-Length: 65536\r\n\r\ncut short"), {"unreachable"}),
         (answering(b"HTTP/1.1 200 OK\r\nContent-Length: 999999999999\r\n\r\n" + bytes(70_000)), {"bad"}),
         (answering(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n"), {"bad"}),
-        (drip, {"unreachable"}),
     ]
     (tmp_path / "copy").write_text("as it was")
     with ExitStack() as stack:
         expected = {stack.enter_context(listening(handle)): outcomes for handle, outcomes in behaviours}
         expected[providers[1]] = {"bad"}
-        result = download(*expected, timeout=1)
+        result = download(*expected)
     assert result.returncode == 2 and "nobody delivered chunk" in result.stderr
     assert {provider: set(recorded(provider)) for provider in expected} == expected
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("copy", "as it was")]
+
+
+def test_a_provider_that_drips_is_cut_off(download, recorded):
+    def drip(connection):
+        connection.sendall(b"HTTP/1.1 200 OK\r\nX: ")
+        while True:
+            connection.sendall(b"x")
+            time.sleep(0.05)
+
+    with listening(drip) as provider:
+        assert download(provider, timeout=0.3).returncode == 2
+    assert set(recorded(provider)) == {"unreachable"}

@@ -2,7 +2,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from tests.support import PATIENT_TOML, await_connection, free_port, needs
+from tests.support import PATIENT_TOML, await_connection, needs
 from troth import InvalidInput
 from troth.hooks import Guard
 
@@ -20,10 +20,8 @@ def _libp2p():
 
 
 def test_a_spammer_caught_by_one_node_is_refused_by_another(peers):
-    witness = peers.start("first", "--peer", f"{peers.id('second')}@127.0.0.1:{(port := free_port())}")
-    asker = peers.start(
-        "second", "--peer", witness.contact, "--listen", f"127.0.0.1:{port}", toml=PATIENT_TOML
-    )
+    witness = peers.start("first", toml=f"admit = [{peers.id('second')!r}]")
+    asker = peers.start("second", "--peer", witness.contact, toml=PATIENT_TOML)
     await_connection(asker.client, witness.id)
 
     async def story(first_guard, second_guard):
@@ -41,7 +39,7 @@ def test_a_spammer_caught_by_one_node_is_refused_by_another(peers):
             await honest.join(second)
             for author in (spammer, honest):
                 await author.publish(b"news", to=second)
-            assert await second.delivered() == second.validated == [b"news"]
+            assert second.delivered() == second.validated == [b"news"]
             decision = asker.client.check(spammer.id)
             assert (decision.allow, decision.rule, decision.outcomes) == (False, "hearsay", 0)
 
@@ -77,9 +75,23 @@ def test_nobody_is_framed_by_a_forwarded_forged_or_replayed_message(guard, recor
             await judge.pubsub.publish(TOPIC, b"news")
 
             assert judge.validated.count(b"spam") > 1
-            assert await judge.delivered() == [b"news"]
+            assert judge.delivered() == [b"news"]
             assert recorded(author.id) == ["bad", "own_fault"]
             assert recorded(relay.id) == recorded(judge.id) == []
+
+    trio.run(story)
+
+
+def test_an_application_that_fills_its_thread_pool_loses_no_message(guard):
+    async def story():
+        async with network(2) as (node, author):
+            guard_topic(node.pubsub, TOPIC, node.validate, guard)
+            await author.join(node)
+            threads = trio.to_thread.current_default_thread_limiter()
+            threads.total_tokens = 1
+            async with threads:
+                await author.publish(b"news", to=node)
+            assert node.delivered() == [b"news"]
 
     trio.run(story)
 
@@ -92,7 +104,7 @@ def test_with_the_peer_down_only_fail_open_delivers(tmp_path):
                 guard = Guard(home=tmp_path, fail_open=fail_open, good_per_minute=0)
                 guard_topic(node.pubsub, TOPIC, node.validate, guard)
                 await author.publish(b"news", to=node)
-                assert await node.delivered() == [b"news"] * fail_open
+                assert node.delivered() == [b"news"] * fail_open
 
             node.pubsub.strict_signing = False
             with pytest.raises(InvalidInput, match="strict_signing"):

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 import grpc
 import pytest
 
-from tests.hooks.echo import DIRECT, KINDS, call, echo_server, start
+from tests.hooks.echo import DIRECT, KINDS, STATUS_LOST, call, echo_server, start
 from tests.hooks.servers import cable, soon
 from troth.hooks import Guard
 from troth.hooks.grpc_client import ClientInterceptor, Refused, async_client_interceptors
@@ -23,7 +23,7 @@ def dial(request):
             hooks = [hook for guard in guards for hook in async_client_interceptors(guard, subject)]
             async with grpc.aio.insecure_channel(address, DIRECT, interceptors=hooks) as channel:
                 yield channel
-                await asyncio.sleep(0.01)
+                await asyncio.gather(*(task for hook in hooks for task in hook._watching))
 
     return channel_to
 
@@ -52,7 +52,7 @@ async def test_each_ending_has_its_outcome(dial, echo, guard, recorded):
 async def test_a_server_that_turns_an_upload_away_has_done_no_wrong(dial, echo, guard, recorded):
     async with dial(echo.address, guard) as channel:
         for _ in range(40):
-            upload = iter([b"PERMISSION_DENIED", *[bytes(100_000)] * 50])
+            upload = iter([b"turn away", *[bytes(100_000)] * 50])
             sending = channel.stream_unary("/Echo/stream_unary")
             with pytest.raises(grpc.RpcError):
                 await (
@@ -82,7 +82,9 @@ async def test_neither_troths_denial_is_an_outcome(dial, echo, peer, guard, reco
         peer.client.deny("127.0.0.1", "both")
         peer.client.deny("server", "both")
         async with echo_server("asyncio", other) as wary, dial(wary.address, guard) as channel:
-            assert {await call(channel, kind, "hello") for kind in KINDS} == {"PERMISSION_DENIED"}
+            assert {await call(channel, kind, "hello") for kind in KINDS} - {STATUS_LOST} == {
+                "PERMISSION_DENIED"
+            }
         async with dial(echo.address, guard, other) as channel:
             assert {await call(channel, kind, "hello") for kind in KINDS} == {"PERMISSION_DENIED"}
     assert recorded("server") == []

@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import grpc
@@ -13,6 +14,13 @@ from troth.hooks.grpc_server import client_address
 @pytest.fixture(params=SERVERS)
 def flavor(request):
     return request.param
+
+
+@asynccontextmanager
+async def dial(address):
+    """A blocking channel, which always tells the server's status."""
+    with grpc.insecure_channel(address, DIRECT) as channel:
+        yield channel
 
 
 def account(context):
@@ -32,7 +40,7 @@ async def test_each_ending_has_its_outcome(flavor, guard, recorded):
     cases = [(kind, order) for kind in KINDS for order in endings]
     async with (
         echo_server(flavor, guard, subject=account) as echo,
-        grpc.aio.insecure_channel(echo.address, DIRECT) as channel,
+        dial(echo.address) as channel,
     ):
         codes = {case: await call(channel, *case, metadata=[("account", " ".join(case))]) for case in cases}
     found = {case: (codes[case], recorded(" ".join(case))) for case in cases}
@@ -45,18 +53,19 @@ async def test_a_denied_caller_reaches_no_method_and_earns_no_outcome(flavor, pe
     with Guard("inner", home=peer.home, timeout=30) as inner:
         async with (
             echo_server(flavor, guard, inner) as echo,
-            grpc.aio.insecure_channel(echo.address, DIRECT) as channel,
+            dial(echo.address) as channel,
         ):
             for kind in KINDS:
                 assert await call(channel, kind, "hello", metadata=forged) == "PERMISSION_DENIED"
-            assert await channel.unary_unary("/Echo/missing")(b"").code() == grpc.StatusCode.UNIMPLEMENTED
+            missing = channel.unary_unary("/Echo/missing").future(b"")
+            assert await asyncio.to_thread(missing.code) == grpc.StatusCode.UNIMPLEMENTED
     assert echo.seen == recorded() == []
 
 
 async def test_with_the_peer_down_only_exempt_methods_run(flavor, tmp_path):
     async with (
         echo_server(flavor, Guard(home=tmp_path), exempt=["/Echo/unary_unary"]) as echo,
-        grpc.aio.insecure_channel(echo.address, DIRECT) as channel,
+        dial(echo.address) as channel,
     ):
         assert [await call(channel, kind, "hello") for kind in KINDS] == ["OK", *["UNAVAILABLE"] * 3]
 
@@ -66,14 +75,20 @@ async def test_a_timeout_is_unreachable(flavor, guard, recorded):
     kinds = KINDS[::2] if flavor == "blocking methods on asyncio" else KINDS
     async with (
         echo_server(flavor, guard, subject=account) as echo,
-        grpc.aio.insecure_channel(echo.address, DIRECT) as channel,
+        dial(echo.address) as channel,
     ):
-        await channel.channel_ready()
-        calls = [call(channel, kind, "wait", timeout=1, metadata=[("account", kind)]) for kind in kinds]
-        assert set(await asyncio.gather(*calls)) == {"DEADLINE_EXCEEDED"}
-        await asyncio.sleep(0.2)  # the server's deadline falls a little after the client's
-    await soon(lambda: all(map(recorded, kinds)))
-    assert [recorded(kind) for kind in kinds] == [["unreachable"]] * len(kinds)
+        # A call whose deadline passes before its method starts shows nothing, so allow as long as that takes.
+        for timeout in (0.5, 4, 32):
+            accounts = [f"{kind} in {timeout}" for kind in kinds]
+            calls = [
+                call(channel, kind, "outlast", timeout=timeout, metadata=[("account", name)])
+                for kind, name in zip(kinds, accounts, strict=True)
+            ]
+            assert set(await asyncio.gather(*calls)) == {"DEADLINE_EXCEEDED"}
+            if set(accounts) <= echo.outlasting:
+                break
+    await soon(lambda: all(map(recorded, accounts)))
+    assert [recorded(name) for name in accounts] == [["unreachable"]] * len(kinds)
 
 
 async def test_a_dropped_connection_counts_once(flavor, guard, recorded):

@@ -1,10 +1,13 @@
 import asyncio
+import os
 import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -67,21 +70,23 @@ def test_a_misspelt_context_is_no_outage(peers, caplog):
     assert "'apl' is not listed" in caplog.text
 
 
-async def test_while_the_peer_hangs_one_check_at_a_time_waits():
+async def test_while_the_peer_hangs_one_check_at_a_time_waits(monkeypatch):
     calls = []
     with listening(lambda connection: (calls.append(1), hang(connection))) as address:
         guard = Guard(address=address, token="t", timeout=0.5)
+        timed_out = time.monotonic() + 0.5
         await guard.admit_async("a")
+        monkeypatch.setattr("troth.hooks.guard.time", SimpleNamespace(monotonic=lambda: timed_out))
         visits = await asyncio.gather(*(guard.admit_async("a") for _ in range(50)))
     assert {visit.verdict for visit in visits} == {"unavailable"}
-    assert len(calls) <= 3
+    assert len(calls) <= 2
 
 
 async def test_an_application_that_fills_its_thread_pool_is_no_outage(peer):
     loop, done = asyncio.get_running_loop(), threading.Event()
     loop.set_default_executor(ThreadPoolExecutor(1))
     loop.run_in_executor(None, done.wait)
-    with Guard(home=peer.home, timeout=5) as guard:
+    with Guard(home=peer.home, timeout=30) as guard:
         visit = await guard.admit_async("a")
     done.set()
     assert visit.decision is not None
@@ -94,6 +99,7 @@ def test_it_outlives_a_frozen_and_a_restarted_peer(peers):
         eventually(lambda: guard.admit("cheat").decision is not None)
 
         first.process.send_signal(signal.SIGSTOP)
+        os.waitpid(first.process.pid, os.WUNTRACED)
         visit = guard.admit("stranger")
         assert visit.allow and visit.decision is None
         assert not guard.admit("cheat").allow

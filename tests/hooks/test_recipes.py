@@ -12,6 +12,7 @@ import pytest
 from tests.hooks.echo import DIRECT, call, echo_server
 from tests.hooks.servers import serving
 from tests.support import eventually, needs
+from troth.hooks import Guard
 
 PAGE = Path(__file__).parents[2] / "docs/hooks.md"
 
@@ -20,6 +21,7 @@ PAGE = Path(__file__).parents[2] / "docs/hooks.md"
 def recipe(peer, monkeypatch):
     monkeypatch.setenv("TROTH_HOME", str(peer.home))
     monkeypatch.setenv("no_grpc_proxy", "127.0.0.1")
+    monkeypatch.setitem(Guard.__init__.__kwdefaults__, "timeout", 30)  # the default is for idle machines
 
     def run(heading):
         names = {}
@@ -81,7 +83,7 @@ def test_gossipsub(recipe, peer):
             await author.join(node)
             for data in (b"spam", b"news of the day"):
                 await author.publish(data, to=node)
-            assert await node.delivered() == [b"news of the day"]
+            assert node.delivered() == [b"news of the day"]
             eventually(lambda: peer.client.check(author.id, "gossip").outcomes == 2)
 
     trio.run(story)

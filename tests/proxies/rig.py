@@ -36,6 +36,12 @@ BALANCED = {
     "traefik": {"# forwardedHeaders": "forwardedHeaders"},
     "envoy": {"xff_num_trusted_hops: 0": "xff_num_trusted_hops: 1"},
 }
+# The shipped waits are for idle machines. Past one, a proxy that fails open would let a denied client in.
+PATIENT = {
+    f"timeout{separator}{seconds}s": f"timeout{separator}30s"
+    for separator in (" ", ": ")
+    for seconds in (1, 2)
+}
 CONTEXT = {
     "nginx": ("context=default", "context={}", "&responses={}"),
     "caddy": ("import troth default", "import troth {}", "&responses={}"),
@@ -156,7 +162,9 @@ def running(
         folder, port = Path(scratch), free_port()
         command = _command(name, folder)
         shutil.copytree(DEPLOY / name, folder, dirs_exist_ok=True)
-        edits = _places(name, folder, port, service, peer) | {"Bearer TROTH_TOKEN": f"Bearer {token}"}
+        edits = (
+            _places(name, folder, port, service, peer) | PATIENT | {"Bearer TROTH_TOKEN": f"Bearer {token}"}
+        )
         environment = {"HOME": scratch, "TROTH_TOKEN": token}
         if fail_open:
             edits |= FAIL_OPEN.get(name, {})

@@ -150,23 +150,13 @@ def test_a_misconfigured_proxy_refuses_even_when_failing_open_and_blames_nobody(
         assert peer.json("watch", proxy.log, "--once")["recorded"] == 0
 
 
-def each_available(stack, *arguments, **options):
-    """All the proxies at once, so that one peer's stop and start serves them all."""
-    for name in PROXIES:
-        try:
-            yield stack.enter_context(running(name, *arguments, **options))
-        except pytest.skip.Exception:
-            if name != "envoy":
-                raise
-
-
 def test_a_stopped_peer_denies_unless_the_operator_chose_otherwise(peers, service):
     doors = ["--http", f"127.0.0.1:{free_port()}", "--grpc", f"127.0.0.1:{free_port()}"]
     peer = peers.start("peer", *doors)
     good, bad = newcomer(), offender(peer)
     with ExitStack() as stack:
-        closed = list(each_available(stack, peer, service))
-        opened = list(each_available(stack, peer, service, fail_open=True))
+        closed = [stack.enter_context(running(name, peer, service)) for name in PROXIES]
+        opened = [stack.enter_context(running(name, peer, service, fail_open=True)) for name in PROXIES]
         for proxy in closed + opened:
             for headers in AWKWARD:
                 assert proxy.get(bad, "/?a=%ff&a", headers).status in (400, 403), (proxy.name, list(headers))

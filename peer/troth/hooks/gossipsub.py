@@ -26,12 +26,16 @@ from troth.hooks.guard import Guard
 Validator = Callable[[ID, Message], bool | Awaitable[bool | None] | None]
 """Takes the forwarder and the message. True accepts, False rejects, and None drops it without blame."""
 
+_CHECKS_AT_ONCE = 40
+
 
 def guard_topic(pubsub: Pubsub, topic: str, validator: Validator, guard: Guard | None = None) -> None:
     """Use in place of `pubsub.set_topic_validator`. The validator may be a plain or an async function."""
     if not pubsub.strict_signing:
         raise InvalidInput("the hook needs strict_signing: without it, anyone can publish in another's name")
     guard = guard or Guard()
+    # Not Trio's default limiter: the application may keep those threads busy for longer than a message waits.
+    threads = trio.CapacityLimiter(_CHECKS_AT_ONCE)
 
     async def verdict_on(forwarder: ID, message: Message) -> bool | None:
         verdict = validator(forwarder, message)
@@ -41,7 +45,7 @@ def guard_topic(pubsub: Pubsub, topic: str, validator: Validator, guard: Guard |
         author = ID(message.from_id)  # libp2p has verified the signature before it calls a validator
         if author == pubsub.my_id:
             return bool(await verdict_on(forwarder, message))
-        visit = await trio.to_thread.run_sync(guard.admit, author.to_base58())
+        visit = await trio.to_thread.run_sync(guard.admit, author.to_base58(), limiter=threads)
         if not visit.allow:
             return False
         try:

@@ -15,6 +15,7 @@ from troth.types import Outcome
 MAX_WAITING = 10_000
 
 _BATCH = 500
+# In seconds.
 _PAUSE = 0.02  # lets a batch gather, so that a busy service costs the peer few commits
 _LONGEST_PAUSE = 1.0
 _LINGER = 5.0  # an idle thread ends, so that a guard which is dropped leaves nothing behind
