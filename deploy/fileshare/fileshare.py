@@ -106,6 +106,7 @@ def fetch(provider: Address, digest: str, timeout: float) -> tuple[str, bytes]:
                     if response.status != 200:
                         return "unreachable" if response.status >= 500 else "refused", b""
                     chunk = response.read(CHUNK_BYTES + 1)
+                    # `length` is what Content-Length still promises. A broken chunked body raises instead.
                     cut_short = len(chunk) <= CHUNK_BYTES and response.length != 0 and not response.chunked
             finally:
                 cutoff.cancel()

@@ -17,7 +17,7 @@ from deploy.testnet.wiring import Host
 POSTGRES = ["sh", str(Path(__file__).with_name("postgres.sh"))]
 _PRIVATE = ("var", "run")
 """The folders that a container has to itself. Volumes must be mounted below them."""
-_TIMEOUT = 180
+_TIMEOUT = 180  # seconds
 
 
 def search_path() -> str:
@@ -27,6 +27,7 @@ def search_path() -> str:
 
 
 def _unescaped(text: str) -> str:
+    """`docker-compose config` leaves a literal dollar doubled."""
     return text.replace("$$", "$")
 
 
@@ -104,7 +105,8 @@ class Container:
         deadline = time.monotonic() + _TIMEOUT
         while condition != "service_started":
             status = self._supervisor.poll()
-            if status == 0 if condition == "service_completed_successfully" else self._healthy():
+            met = (status == 0) if condition == "service_completed_successfully" else self._healthy()
+            if met:
                 return
             if status is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{self.name} never reached {condition}:\n{self.log.read_text()[-2000:]}")

@@ -13,6 +13,7 @@ from typing import Literal
 Kind = Literal["ticket", "key"]
 
 LIFETIMES: dict[Kind, float] = {"ticket": 600.0, "key": 12 * 3600.0}
+"""In seconds."""
 
 
 class Passes:

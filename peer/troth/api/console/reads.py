@@ -12,8 +12,8 @@ from troth.errors import InvalidInput
 from troth.peer import PeerCore
 from troth.values import quoted
 
-_HISTORY = 200
-_CHANGES = 200
+_OUTCOMES_SHOWN = 200
+_CHANGES_SHOWN = 200
 
 Read = tuple[type[t.Request], Callable[[Any], Coroutine[Any, Any, Any]]]
 """The type of a query, and what answers it."""
@@ -35,7 +35,7 @@ def reads(core: PeerCore) -> dict[str, Read]:
         if context not in core.monitor.checks and context not in core.status(t.Empty()).contexts:
             raise InvalidInput(f"this peer knows no context {quoted(context)}")
         explanation = await core.explain(request, ask=False)
-        history = await core.history(t.HistoryRequest(request.subject, context, _HISTORY))
+        history = await core.history(t.HistoryRequest(request.subject, context, _OUTCOMES_SHOWN))
         low, high = betaincinv(explanation.alpha, explanation.beta, [0.05, 0.95])
         policy = core.engine.policies.of(context)
         break_even = policy.loss / (policy.gain + policy.loss)
@@ -43,7 +43,7 @@ def reads(core: PeerCore) -> dict[str, Read]:
 
     async def changes(_: t.Empty) -> t.Events:
         now = await core.events(t.EventsRequest())
-        return await core.events(t.EventsRequest(now.next - _CHANGES))
+        return await core.events(t.EventsRequest(now.next - _CHANGES_SHOWN))
 
     return {
         "subjects": (t.SubjectsRequest, core.subjects),

@@ -23,8 +23,8 @@ const MISSING = { title: "No such page", draw: () => empty("No such page", h("a"
 
 const $ = (selector) => document.querySelector(selector);
 const [main, controls, content] = [$("main"), h("div"), h("div.stack")];
-let loading = null;
-let failed = false;
+let loading = null; // aborts the requests under way
+let undrawn = false; // the peer was away when this address was opened
 let wantsSearch = false;
 
 /** Put in new children unless they are the same, and keep the focus where it was. */
@@ -52,7 +52,8 @@ function setSignedIn(signedIn) {
 function arrive(name, page, query) {
   document.title = `${name === "subject" && query.name ? plain(query.name) : page.title} · Troth`;
   for (const link of $("#top nav").children) link.ariaCurrent = link.hash === `#/${page.under ?? name}` ? "page" : null;
-  (content.querySelector(".pager")?.contains(document.activeElement) ? content.lastChild : document.body).scrollIntoView();
+  const paging = content.querySelector(".pager")?.contains(document.activeElement);
+  (paging ? content.lastChild : document.body).scrollIntoView();
   if (wantsSearch) $("#search")?.focus();
   else if (!content.contains(document.activeElement)) main.focus({ preventScroll: true });
   wantsSearch = false;
@@ -82,7 +83,7 @@ async function show(why) {
   if (signal.aborted) return;
   loading = null;
   main.ariaBusy = false;
-  failed = error instanceof Unreachable && why !== "refresh";
+  undrawn = error instanceof Unreachable && why !== "refresh";
   if (error instanceof SignedOut) {
     if (hasKey()) $("#refusal").textContent = "This browser's key is no longer good.";
     forgetKey();
@@ -120,21 +121,35 @@ async function follow() {
 
 function refresh() {
   const wanted = $("#live").ariaPressed === "true" && !document.hidden && !main.hidden;
-  if (wanted && !loading && !String(getSelection())) show(failed ? "arrive" : "refresh");
+  const selecting = String(getSelection()) !== ""; // a redraw would lose the selection
+  if (wanted && !loading && !selecting) show(undrawn ? "arrive" : "refresh");
+}
+
+function goToSearch() {
+  if ($("#search")) return $("#search").select();
+  wantsSearch = true;
+  location.hash = "#/subjects";
 }
 
 function press(event) {
+  const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || main.hidden) return;
-  const typing = event.target.matches("input[type=search], select");
+  const typing = target.matches("input[type=search], select");
   const rows = [...content.querySelectorAll(".row-link")];
-  const at = rows.indexOf(event.target);
-  const arrows = { ArrowDown: 1, ArrowUp: -1 };
-  const step = ((at >= 0 || event.target.id === "search") && arrows[event.key]) || (!typing && { j: 1, k: -1 }[event.key]);
-  if (step) (rows[at + step] ?? (step < 0 ? $("#search") : null))?.focus();
-  else if (event.key !== "/" || typing) return;
-  else if ($("#search")) $("#search").select();
-  else [wantsSearch, location.hash] = [true, "#/subjects"];
-  event.preventDefault();
+  const at = rows.indexOf(target);
+  // Elsewhere the arrows scroll, and in a field the letters are text.
+  const steps = {
+    ...((at >= 0 || target.id === "search") && { ArrowDown: 1, ArrowUp: -1 }),
+    ...(!typing && { j: 1, k: -1 }),
+  };
+  if (key in steps) {
+    const above = steps[key] < 0 ? $("#search") : null;
+    (rows[at + steps[key]] ?? above)?.focus();
+    event.preventDefault();
+  } else if (key === "/" && !typing) {
+    goToSearch();
+    event.preventDefault();
+  }
 }
 
 $("#sign-in").addEventListener("submit", async (event) => {

@@ -1,5 +1,6 @@
 // Building elements. Text only ever becomes text nodes, and the page's policy forbids parsing it as HTML.
 
+// Control, spacing and blank characters; of plain spaces, those at either end or after another.
 const UNSEEN = /((?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]|^ | $|(?<= ) )/u;
 const SPELLINGS = { "\n": "\\n", "\r": "\\r", "\t": "\\t", " ": "\\x20" };
 

@@ -3,10 +3,10 @@
 import { h, plain } from "./dom.js";
 import { address, duration, whole } from "./format.js";
 import {
-  badge, contextName, empty, heading, meter, name, noticeTable, pagedTable, subjectLink,
+  badge, contextName, empty, heading, meter, name, noChanges, noticeTable, pagedTable, subjectLink,
 } from "./parts.js";
 
-const STATES = { connected: "good", connecting: "plain", refused: "bad", unreachable: "bad" };
+const STATES = { connected: "good", connecting: "plain", refused: "bad", unreachable: "bad", muted: "bad" };
 
 function standing({ blocked, named, proven }) {
   if (blocked) return badge("bad", "blocked");
@@ -51,7 +51,7 @@ export async function decisions({ query, read }) {
   const tab = (text, current, parameters) =>
     h("a", { href: address("decisions", parameters), "aria-current": current && "page" }, text);
   const none = changed
-    ? empty("Nothing has changed", "A subject appears here when it is first denied, or allowed again.")
+    ? noChanges()
     : empty("No checks yet", "Try ", h("code", "troth check SUBJECT"), ".");
   return [
     heading("Decisions", `The latest ${changed ? "changes of decision" : "checks"} since the peer started, newest first.`),

@@ -2,7 +2,7 @@
 
 import { foreign, h } from "./dom.js";
 import { address, count, duration, whole } from "./format.js";
-import { badge, card, contextName, empty, figures, heading, name, noticeTable } from "./parts.js";
+import { badge, card, contextName, figures, heading, name, noChanges, noticeTable } from "./parts.js";
 
 const SHOWN = 8;
 const REMEDY = /troth forgive --since \w+$/;
@@ -52,9 +52,7 @@ export async function overview({ read, status }) {
     card(
       "Changed decisions",
       events.length > SHOWN && link(address("decisions", { changed: 1 }), "See more"),
-      events.length
-        ? noticeTable(events.slice(-SHOWN).reverse())
-        : empty("Nothing has changed", "A subject appears here when it is first denied, or allowed again."),
+      events.length ? noticeTable(events.slice(-SHOWN).reverse()) : noChanges(),
     ),
     card("This peer", null, h("dl.facts", [
       ["ID", name(status.id)],

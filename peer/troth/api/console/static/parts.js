@@ -79,6 +79,9 @@ export function pagedTable(page, query, columns, rows) {
   return [table(columns, rows.slice(offset, offset + PAGE_SIZE)), pager(page, query, rows.length)];
 }
 
+export const noChanges = () =>
+  empty("Nothing has changed", "A subject appears here when it is first denied, or allowed again.");
+
 export function noticeTable(notices) {
   const about = (cell) => (notice) => notice.decision && cell(notice.decision);
   const kind = (notice) =>
