@@ -38,7 +38,9 @@ def test_a_stepped_clock_brings_no_denial_no_amnesty_and_no_frozen_evidence(peer
 
     if restart:
         assert peer.stop() == 0
-    offset.write_text(step)
+    draft = tmp_path / "next offset"  # the running peer must never read a half-written file
+    draft.write_text(step)
+    draft.replace(offset)
     peer = start() if restart else peer
     eventually(lambda: abs(system_time() - before) > 80_000)
     await_connection(peer.client, witness.id)

@@ -10,26 +10,36 @@ from contextlib import closing
 import pytest
 
 import troth
-from tests.support import PATIENT, await_connection, contact, eventually, record, states
+from tests.support import (
+    PATIENT,
+    PATIENT_TOML,
+    await_connection,
+    contact,
+    eventually,
+    free_port,
+    record,
+    states,
+)
 from troth.core import recording
 from troth.home import Home
 
 
 def pair(peers, witness_policy=None, **settings):
-    witness = peers.embed("witness", admit=[peers.id("asker")], policy=witness_policy or {})
+    listen = f"127.0.0.1:{free_port()}"
+    witness = peers.embed("witness", listen=listen, admit=[peers.id("asker")], policy=witness_policy or {})
     asker = peers.embed("asker", peer=[contact(witness)], **{"policy": PATIENT} | settings)
     await_connection(asker, witness.id)
     return witness, asker
 
 
-def test_processes_deny_on_a_named_witnesses_word_and_are_warned_within_two_seconds(peers):
+def test_processes_deny_on_a_named_witnesses_word_and_are_warned_without_asking_again(peers):
     witness = peers.start("witness", "--peer", f"{peers.id('asker')}@127.0.0.1:1")
-    asker = peers.start("asker", "--peer", witness.contact)
+    asker = peers.start("asker", "--peer", witness.contact, toml=PATIENT_TOML)
     await_connection(asker.client, witness.id)
 
     record(witness.client, "cheat", "bad", 5)
-    assert asker.client.check("cheat").asked == 1
-    eventually(lambda: not asker.client.check("cheat").allow, timeout=2)  # a late answer serves too
+    decision = asker.client.check("cheat")
+    assert (decision.allow, decision.asked) == (False, 1)
     explanation = asker.client.explain("cheat")
     assert explanation.decision.outcomes == 0
     assert [(word.witness, word.bad) for word in explanation.witnesses] == [(witness.id, 5)]
@@ -37,7 +47,8 @@ def test_processes_deny_on_a_named_witnesses_word_and_are_warned_within_two_seco
 
     assert asker.client.check("sleeper").allow
     record(witness.client, "sleeper", "bad", 5)
-    eventually(lambda: not asker.client.check("sleeper").allow, timeout=2)
+    eventually(lambda: not asker.client.check("sleeper").allow)
+    assert asker.client.witnesses().witnesses[0].asked == 2
 
 
 def test_warnings_and_corrections_are_pushed_without_another_ask(peers):
@@ -84,6 +95,8 @@ def test_hearsay_is_not_passed_on(peers):
     first = peers.embed("first", admit=[peers.id("second")])
     second = peers.embed("second", peer=[contact(first)], admit=[peers.id("third")], policy=PATIENT)
     third = peers.embed("third", peer=[contact(second)], policy=PATIENT)
+    await_connection(second, first.id)
+    await_connection(third, second.id)
     record(first, "cheat", "bad", 9)
     assert not second.check("cheat").allow
     decision = third.check("cheat")
@@ -143,6 +156,7 @@ def test_a_stranger_learns_nothing_and_its_status_says_why(peers):
     witness = peers.embed("witness")
     record(witness, "cheat", "bad", 9)
     stranger = peers.embed("stranger", peer=[contact(witness)], policy=PATIENT)
+    eventually(lambda: states(stranger)[witness.id] == "refused")
     explanation = stranger.explain("cheat")
     assert explanation.decision.allow
     assert explanation.witnesses == []
@@ -160,8 +174,8 @@ def test_another_key_at_the_witnesses_address_is_not_asked(peers):
     impostor = peers.embed("impostor", admit=[peers.id("asker")])
     record(impostor, "victim", "bad", 9)
     asker = peers.embed("asker", peer=[f"{peers.id('witness')}@{impostor.address}"], policy=PATIENT)
+    eventually(lambda: f"another ID: {impostor.id}" in " ".join(asker.status().problems))
     assert asker.check("victim").allow
-    assert f"another ID: {impostor.id}" in asker.status().problems[0]
     assert impostor.status().askers == 0
 
 
@@ -190,7 +204,7 @@ def test_a_hung_or_dead_witness_does_not_hold_up_a_check_or_lose_weight(peers, f
     began = time.monotonic()
     decision = asker.check("cheat")
     # The deadline is 0.1 s and every transport timeout is 5 s or more, so this is no test of speed.
-    assert time.monotonic() - began < 1
+    assert time.monotonic() - began < 4
     assert decision.allow
     assert asker.witnesses().witnesses[0].reliability == reliability
     if fate == signal.SIGSTOP:

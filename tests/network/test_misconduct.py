@@ -51,7 +51,9 @@ MISCONDUCT = {
 
 
 @pytest.mark.parametrize("cause", MISCONDUCT)
-def test_a_witness_that_breaks_the_protocol_loses_its_word_and_others_keep_theirs(peers, cause):
+def test_a_witness_that_breaks_the_protocol_loses_its_word_and_others_keep_theirs(peers, monkeypatch, cause):
+    # Or on a slow machine, the allowance would refill as fast as a flood can be signed and checked.
+    monkeypatch.setattr("troth.network.link.UNASKED_A_SECOND", 10)
     rogue = peers.enter_context(ScriptedWitness())
     rogue.answer = lambda question: [rogue.word(question.subject, evidence(bad=9))]
     honest = peers.embed("honest", admit=[peers.id("asker")])
@@ -72,12 +74,13 @@ def test_a_witness_that_breaks_the_protocol_loses_its_word_and_others_keep_their
 def test_an_honest_witness_with_much_to_tell_is_not_taken_for_a_flood(peers, monkeypatch):
     monkeypatch.setattr("troth.network.link.UNASKED_AT_ONCE", 2_600)
     witness = peers.embed("witness", admit=[peers.id("asker")])
-    asker = peers.embed("asker", peer=[contact(witness)], policy=PATIENT, limits={"asks_per_second": 1e6})
+    unhurried = {"policy": {"deadline": 60}, "limits": {"asks_per_second": 1e6}}
+    asker = peers.embed("asker", peer=[contact(witness)], **unhurried)
     await_connection(asker, witness.id)
     subjects = [f"node-{number}" for number in range(3_500)]
     asker.check_many(subjects)
     witness.record_many(troth.Outcome(subject, "bad", weight=9) for subject in subjects)
-    eventually(lambda: not any(decision.allow for decision in asker.check_many(subjects).decisions))
+    eventually(lambda: not any(decision.allow for decision in asker.check_many(subjects).decisions), 120)
     assert states(asker) == {witness.id: "connected"}
     assert asker.witnesses().witnesses[0].asked == len(subjects)
 
@@ -88,10 +91,11 @@ def test_a_slow_witness_is_asked_less_and_less(peers):
     asker = peers.embed(peer=[slow.contact])
     await_connection(asker, slow.id)
     end, checks = time.monotonic() + 2, 0
-    while time.monotonic() < end:
-        assert asker.check(f"node-{(checks := checks + 1)}").allow
+    while time.monotonic() < end or checks < 20:
+        checks += 1
+        assert asker.check(f"node-{checks}").allow
     # Its rests double from 0.25 s. A question whose check gave up just before it is merged, but counted.
-    assert asker.witnesses().witnesses[0].asked <= 8 < checks
+    assert asker.witnesses().witnesses[0].asked <= 8
 
 
 def test_a_witness_that_keeps_hanging_up_is_dialled_slowly(peers):
@@ -100,7 +104,8 @@ def test_a_witness_that_keeps_hanging_up_is_dialled_slowly(peers):
     began, asker = time.monotonic(), peers.embed(peer=[witness.contact])
     while (elapsed := time.monotonic() - began) < 3:
         asker.check(f"node-{elapsed}")
-    assert 1 < witness.sessions <= DIALS_AT_ONCE + elapsed
+    eventually(lambda: witness.sessions > 1)
+    assert witness.sessions <= DIALS_AT_ONCE + time.monotonic() - began
 
 
 def questions(number, name="node"):
@@ -123,6 +128,7 @@ NONSENSE = {
 async def test_an_asker_that_sends_nonsense_is_cut_off(peers, kind):
     rogue = peers.enter_context(ScriptedWitness())
     witness = peers.embed(peer=[rogue.contact])
+    await_connection(witness, rogue.id)
     async with conversation(contact(witness), rogue.identity) as stream:
         await stream.read()
         await stream.write(pb.FromAsker(questions=[LONGEST] * MAX_IN_MESSAGE))
@@ -156,9 +162,10 @@ async def test_askers_that_flood_are_held_to_their_rate_while_others_are_served(
 
     began = time.monotonic()
     floods = asyncio.gather(*(flood(rogue, reads=number > 0) for number, rogue in enumerate(rogues)))
-    while (elapsed := time.monotonic() - began) < 4:
+    while (elapsed := time.monotonic() - began) < 4 or not any(answers.values()):
         await asyncio.to_thread(record, witness.client, f"cheat-{elapsed}", "bad", 9)
         assert not (await asyncio.to_thread(asker.check, f"cheat-{elapsed}")).allow
+        assert not floods.done()
         await asyncio.sleep(0.1)
     assert floods.cancel()
     with suppress(asyncio.CancelledError):

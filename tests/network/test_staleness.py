@@ -2,11 +2,11 @@
 
 import time
 
-from tests.support import PATIENT, await_connection, contact, eventually, record, states
+from tests.support import PATIENT, await_connection, contact, eventually, free_port, record, states
 
 
 def test_an_answer_is_asked_for_again_after_the_link_was_lost(peers):
-    witness = peers.embed("witness", admit=[peers.id("asker")])
+    witness = peers.embed("witness", listen=f"127.0.0.1:{free_port()}", admit=[peers.id("asker")])
     record(witness, "node", "bad", 9)
     asker = peers.embed("asker", toml="[policy]\ndeadline = 5", peer=[contact(witness)])
     await_connection(asker, witness.id)
@@ -37,7 +37,8 @@ def test_warnings_last_as_long_as_the_asker_holds_the_answer(peers):
 def test_a_witness_out_of_room_makes_the_heaviest_asker_ask_again(peers, monkeypatch):
     monkeypatch.setattr("troth.network.answering.MAX_SUBSCRIPTIONS", 400)
     witness = peers.embed("witness", admit=[peers.id("heavy"), peers.id("light")])
-    heavy, light = (peers.embed(name, peer=[contact(witness)], policy=PATIENT) for name in ("heavy", "light"))
+    settings = {"peer": [contact(witness)], "policy": {"deadline": 60}, "limits": {"asks_per_second": 1e6}}
+    heavy, light = peers.embed("heavy", **settings), peers.embed("light", **settings)
     for asker in (heavy, light):
         await_connection(asker, witness.id)
         assert asker.check("node").allow

@@ -6,7 +6,6 @@ import troth
 from tests.registry.members import request
 from tests.support import PATIENT, await_connection, eventually, states
 from troth.home import Home
-from troth.network.directory import MAX_SPARE
 from troth.network.identity import Identity
 from troth_registry.roster import Roster
 from troth_registry.service import Registry
@@ -33,6 +32,7 @@ def prove(asker, witness):
 
 def test_a_crowd_cannot_push_out_a_proven_witness_or_grow_a_peer(peers, monkeypatch):
     monkeypatch.setattr("troth.network.network._ROTATION_INTERVAL", 0)
+    monkeypatch.setattr("troth.network.directory.MAX_SPARE", 2)
     registry = peers.registry("registry", "--open", "--lease", "2s")
     witness = peers.embed("witness", registry=[registry.contact], max_witnesses=1)
     asker = peers.embed("asker", registry=[registry.contact], max_witnesses=3, policy=PATIENT)
@@ -51,9 +51,10 @@ def test_a_crowd_cannot_push_out_a_proven_witness_or_grow_a_peer(peers, monkeypa
             return len(tried) > 6
 
         eventually(many_were_tried)
-        assert len(asker._core.network.directory.members) <= MAX_SPARE + 5
+        directory = asker._core.network.directory
+        asker.close()  # first, so that no refresh is half taken in
+        assert len(directory.members) <= 3 + 2
 
-        asker.close()
         await_connection(peers.embed("asker", registry=[registry.contact], max_witnesses=1), witness.id)
 
 
@@ -74,4 +75,4 @@ def test_a_name_that_resolves_to_no_peers_address_is_not_dialled(peers):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         enrol(registry, f"0:{listener.getsockname()[1]}", 1)  # 0.0.0.0, which would reach this listener
         asker = peers.embed(registry=[registry.contact])
-        assert "no peer can be reached" in eventually(lambda: asker.status().problems)[0]
+        eventually(lambda: "no peer can be reached" in " ".join(asker.status().problems))

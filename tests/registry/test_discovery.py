@@ -3,7 +3,7 @@
 import json
 
 from tests.registry.members import manage
-from tests.support import PATIENT, await_connection, eventually, record, states
+from tests.support import PATIENT, await_connection, eventually, free_port, record, states
 
 
 def member(peers, name, registry, **settings):
@@ -66,8 +66,9 @@ def test_a_lapsed_member_is_dropped_and_found_again_at_its_new_address(peers):
 
 
 def test_peers_work_and_restart_while_the_registry_is_down(peers):
-    registry = peers.registry("registry", "--open", "--lease", "3s")
-    witness, asker = member(peers, "witness", registry), member(peers, "asker", registry)
+    registry = peers.registry("registry", "--listen", f"127.0.0.1:{free_port()}", "--open", "--lease", "3s")
+    witness = member(peers, "witness", registry, listen=f"127.0.0.1:{free_port()}")
+    asker = member(peers, "asker", registry)
     await_connection(asker, witness.id)
     await_connection(witness, asker.id)
     record(witness, "cheat", "bad", 9)

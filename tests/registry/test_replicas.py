@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from tests.registry.members import manage, request
-from tests.support import ANYWHERE, await_connection, eventually
+from tests.support import await_connection, eventually, free_port
 from troth.addresses import parse_contact
 from troth.demo.processes import Service
 from troth.network.identity import Identity
@@ -17,11 +17,10 @@ from troth.v1.registry_pb2_grpc import RegistryStub
 
 def replicas(peers, url, number, *flags):
     """All started at one moment, so that they race to make the key and the tables."""
-    flags = ["--listen", ANYWHERE, "--database", url, *flags]
-    started = [
-        peers.enter_context(Service(peers.home("registry"), flags, program="troth_registry"))
-        for _ in range(number)
-    ]
+    started = []
+    for _ in range(number):
+        own = ["--listen", f"127.0.0.1:{free_port()}", "--database", url, *flags]
+        started.append(peers.enter_context(Service(peers.home("registry"), own, program="troth_registry")))
     assert len({replica.id for replica in started}) == 1
     return started
 
