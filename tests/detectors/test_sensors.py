@@ -158,6 +158,13 @@ def test_outcomes_are_good_again_after_probation():
     assert min(outcomes[-30:]) >= 0.9
 
 
+def test_times_in_days_give_each_reading_its_own_id():
+    readings = [r._replace(time=46_000 + r.time / 86_400) for r in as_readings(np.zeros((100, 3)))]
+    clean, later = split_clean(readings, 46_000 + (CLEAN - 0.5) / 86_400)
+    ids = {(o.subject, o.id) for step in SensorDetector(clean).judge(later) for o in step.outcomes()}
+    assert len(ids) == 3 * (100 - CLEAN)
+
+
 @pytest.mark.parametrize(
     ("readings", "cause"),
     [

@@ -17,6 +17,7 @@ from msgspec import Struct
 from troth.client.blocking import Client
 from troth.demo.processes import Service
 from troth.errors import PeerUnavailable
+from troth.home import Home
 from troth.types import Decision, Outcome
 
 WITNESSES = ("honest-1", "honest-2", "honest-3", "liar-1", "liar-2", "liar-3")
@@ -26,6 +27,8 @@ _DEALS_A_WITNESS = 15
 _DEALS_A_SUBJECT = 4
 _SECONDS_TO_CONNECT = 60
 _SECONDS_TO_WARN = 3
+# Eight processes share one machine. If it is busy, witnesses would miss the default deadline.
+_NEWCOMERS_SETTINGS = "[policy]\ndeadline = 5\n"
 
 Track = Callable[[Sequence[Any], str], Iterable[Any]]
 """Wraps a stage's steps to show its progress."""
@@ -119,6 +122,9 @@ def _start_network(folder: Path, stack: ExitStack, track: Track) -> dict[str, Se
     for home in track([folder / "registry"], "A registry starts and issues a join token"):
         registry = stack.enter_context(Service(home, anywhere, program="troth_registry"))
         flags = [*anywhere, "--registry", registry.contact, "--join", _join_token(home, len(names))]
+    newcomer = Home(folder / "newcomer")
+    newcomer.create()
+    newcomer.settings.write_text(_NEWCOMERS_SETTINGS)
     services = {name: stack.enter_context(Service(folder / name, flags)) for name in names}
     for name in track(names, "Seven peer processes start and join"):
         services[name].info  # noqa: B018 (reading it waits until the peer is ready)

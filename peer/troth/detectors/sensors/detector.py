@@ -88,7 +88,7 @@ class Judgement:
                 0.0 if bad else 0.9 + 0.1 * self.scores[number],
                 context,
                 _FLAGGED_WEIGHT if bad else 1.0,
-                f"sensors:{self.times[number]:.3f}:{self.values[number]}",
+                f"sensors:{self.times[number]:.13g}:{self.values[number]}",
                 source="detect sensors",
             )
 
