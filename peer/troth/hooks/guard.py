@@ -184,9 +184,8 @@ class Guard:
                     remember(self._denied_until, visit.subject, visit._began + _DENIAL_KEPT, MAX_SUBJECTS)
 
     def _unanswered(self, visit: Visit, error: TrothError) -> None:
-        if isinstance(
-            error, InvalidInput
-        ):  # a wrong setting, such as the context, must not pass for an outage
+        # A wrong setting, such as the context, must not pass for an outage.
+        if isinstance(error, InvalidInput):
             visit.verdict = "unavailable"
             self._complain("refuses every request", error)
             return
