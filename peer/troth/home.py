@@ -41,7 +41,7 @@ class Home:
             except BlockingIOError:
                 raise StoreError(
                     f"the home {self.path} is in use: another peer (process {lock.read().strip()}) "
-                    "is already running on it. Stop that one, or give this one its own --home"
+                    "is already running on it. Stop it first, or use another --home"
                 ) from None
             with suppress(OSError):  # only for the message above: a full disk must not stop a start
                 os.ftruncate(lock.fileno(), 0)

@@ -96,7 +96,10 @@ def test_authzen_agrees_with_check(peer, path):
         assert (reply.status_code, reply.headers["X-Request-ID"]) == (200, "r1")
         assert reply.json()["decision"] is allow
         assert reply.json()["context"]["reason"] == peer.client.check(name).reason
-    assert peer.http.post(path, json=user("alice") | REST, headers={"Authorization": ""}).status_code == 401
+    reply = peer.http.post(
+        path, json=user("alice") | REST, headers={"Authorization": "", "X-Request-ID": "r1"}
+    )
+    assert (reply.status_code, reply.headers["X-Request-ID"]) == (401, "r1")
 
 
 @pytest.mark.parametrize(

@@ -229,7 +229,8 @@ class Guard:
                 return
             if burst and not success and not self._opens(subject, burst, began):
                 return
-        id = id or os.urandom(12).hex()  # so that a retry counts once
+        # An id makes a retry count once. The peer stores ids fastest when they count up.
+        id = id or f"{int(unix_now * 1000):x}-{os.urandom(8).hex()}"
         self._recorder.add(
             Outcome(subject, outcome, self.context, float(weight), id, unix_now, "hook"),
             urgent=kind == "rated" and not success,
