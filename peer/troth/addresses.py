@@ -21,12 +21,21 @@ class Address(NamedTuple):
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
+    def every_interface(self) -> bool:
+        """Whether it can only be listened on: nobody can dial it."""
+        return self.host in ("0.0.0.0", "::")
+
 
 class Contact(NamedTuple):
     """Someone to reach, written `ID@HOST:PORT`."""
 
     id: str
     address: Address
+
+    def to_pass_on(self) -> str:
+        """For an operator, who must fill in the host if this one listens on every interface."""
+        host = "THIS_HOST" if self.address.every_interface() else self.address.host
+        return f"{self.id}@{Address(host, self.address.port)}"
 
 
 def parse_id(text: str, what: str = "witness") -> str:

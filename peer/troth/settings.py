@@ -20,7 +20,6 @@ from troth.values import MAX_CONTEXT_BYTES, check_name, check_range, parse_durat
 S = TypeVar("S", bound=Struct)
 
 _DURATIONS = ("deadline", "recommendation_ttl", "horizon")
-_EVERY_INTERFACE = ("0.0.0.0", "::")
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,7 +62,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         if self.advertise is not None and self.listen is None:
             raise InvalidInput("advertise is set, but listen is not: nothing would answer there")
         public = self.advertise or self.listen
-        if self.registries() and public and parse_address(public, "advertise").host in _EVERY_INTERFACE:
+        if self.registries() and public and parse_address(public, "advertise").every_interface():
             raise InvalidInput(
                 f"other peers cannot dial {public}: set advertise to an address that reaches this one"
             )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from troth.addresses import parse_address, parse_id
+from troth.addresses import Contact, parse_address, parse_id
 from troth.cli.common import Json, LogJson, group, print_json, print_table, run, say
 from troth.home import Home
 from troth.values import parse_duration, show_duration
@@ -84,7 +84,8 @@ def serve(
             print_json({"id": identity.id, "listen": str(bound)}, one_line=True)
         else:
             warning = " It is open: anyone who reaches it becomes a member." if open_to_all else ""
-            say(f"Registry ready.{warning}", f"  peers join with  --registry {identity.id}@{bound}")
+            contact = Contact(identity.id, bound).to_pass_on()
+            say(f"Registry ready.{warning}", f"  peers join with  --registry {contact}")
 
     with _roster(home, database) as roster:
         registry = Registry(identity, roster, seconds, open_to_all=open_to_all)

@@ -68,7 +68,7 @@ def test_the_published_sample():
 
 
 def test_inference_agrees_with_summing_the_global_probability(states):
-    network = learn_network(states)
+    network = learn_network(states.tolist())
     every = np.array(list(itertools.product([False, True], repeat=8)))
     joint = np.exp(-network.surprise(every))
     assert joint.sum() == pytest.approx(1)

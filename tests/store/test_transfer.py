@@ -160,6 +160,8 @@ def test_undated_files_that_share_a_row_are_not_taken_for_repeats(peers):
     ("text", "cause"),
     [
         ("subject,outcome\na,good\nb,superb\n", "line 3"),
+        ("subject,outcome,time\na,bad,45365.5\nb,good,45366\n", "spreadsheet's count of days"),
+        ("subject,outcome,time\na,bad,20240314\nb,good,20240315\n", "YYYYMMDD"),
         ("subject,outcome\na,5\nb,1\n", "--scale"),
         ("subject,outcome,context\na,good,default\nb,good,typo\n", "'typo' is not listed"),
         ("observer,subject,outcome\nme,a,good\nyou,a,bad\n", "--observer"),

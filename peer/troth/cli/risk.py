@@ -7,6 +7,7 @@ import typer
 
 from troth.cli.common import Json, Report, check_paths, is_piped, print_json, print_table, say
 from troth.errors import InvalidInput
+from troth.values import check_range
 
 
 def risk(
@@ -31,8 +32,7 @@ def risk(
     from troth.files.table import open_text
     from troth.reports import game as views
 
-    if not 0 <= trust <= 1:
-        raise InvalidInput(f"--trust must be from 0 to 1, not {trust}")
+    check_range("--trust", trust, 0, 1)
     check_paths([path], report)
     with open_text(path) as file:
         text = file.read()

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from troth.addresses import Contact, parse_address
 from troth.cli.common import HomeOption, Json, LogJson, print_json, say
 from troth.home import Home
 
@@ -62,8 +63,10 @@ def serve(
         if as_json:
             print_json(where, one_line=True)
             return
-        public = core.settings.advertise or where.get("listen")
-        reach = f"name it with --peer {where['id']}@{public}" if public else "not answered (see --listen)"
+        reach = "not answered (see --listen)"
+        if public := core.settings.advertise or where.get("listen"):
+            contact = Contact(core.identity.id, parse_address(public, "listen"))
+            reach = f"name it with --peer {contact.to_pass_on()}"
         say(
             f"Peer {where['id']} is ready.",
             f"  home   {where['home']}",

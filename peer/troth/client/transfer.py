@@ -116,7 +116,8 @@ def _ids(entries: Sequence[Entry]) -> Iterator[str]:
         said = _said(entry)
         repeat = seen[said] = seen.get(said, 0) + 1
         known_by = b"%b%d%b" % (said, repeat, whole_file if entry.time is None else b"")
-        yield hashlib.blake2b(known_by, digest_size=10).hexdigest()
+        # The time comes first because the peer stores ids fastest when they count up.
+        yield f"{int(entry.time or 0):x}-{hashlib.blake2b(known_by, digest_size=10).hexdigest()}"
 
 
 def _said(entry: Entry) -> bytes:

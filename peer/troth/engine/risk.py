@@ -9,6 +9,7 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, TypeVar
 
@@ -70,8 +71,8 @@ class Game(Struct, frozen=True, forbid_unknown_fields=True):
     def chances(self, response: str) -> dict[str, float]:
         """The chance that an attacker who meets this response takes each option."""
         options = self.responses[response].options
-        utilities = [self.rationality * option.attacker for option in options.values()]
-        considered = [option.considered for option in options.values()]
+        utilities = tuple(self.rationality * option.attacker for option in options.values())
+        considered = tuple(option.considered for option in options.values())
         weights = (_exact if self.choice == "exact" else _weighted)(utilities, considered)
         return {name: weight / sum(weights) for name, weight in zip(options, weights, strict=True)}
 
@@ -147,6 +148,7 @@ def _convert(table: object, kind: type[S], place: str) -> S:
         raise InvalidInput(f"{place}: {error}; its keys are {', '.join(kind.__struct_fields__)}") from None
 
 
+@lru_cache(maxsize=4 * MAX_RESPONSES)
 def _exact(utilities: Sequence[float], considered: Sequence[float]) -> list[float]:
     """The logit averaged over every set of considered options, as one integral over the winner's noise.
 

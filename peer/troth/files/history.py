@@ -11,7 +11,14 @@ from troth.errors import InvalidInput
 from troth.files.cells import parse_number
 from troth.files.table import Column, Row, read_table
 from troth.types import MAX_ID_BYTES, MAX_WEIGHT, Kind, read_outcome
-from troth.values import DEFAULT_CONTEXT, MAX_CONTEXT_BYTES, MAX_SUBJECT_BYTES, check_name, quoted
+from troth.values import (
+    DEFAULT_CONTEXT,
+    MAX_CONTEXT_BYTES,
+    MAX_SUBJECT_BYTES,
+    check_name,
+    check_range,
+    quoted,
+)
 
 _OBSERVER = Column("observer", ("rater", "reviewer", "truster", "trustor", "buyer", "from", "source", "src"))
 _SUBJECT = Column(
@@ -38,6 +45,8 @@ _WORDS = {
     "unreachable": "unreachable",
 }
 _RANGE = re.compile(r"([+-]?[\d.]+?)\s*(?:\.\.|to|[-:,])\s*([+-]?[\d.]+)")
+_DAYS_AS_NUMBERS = {"a spreadsheet's count of days": (32_874, 55_153), "YYYYMMDD": (1990_01_01, 2050_12_31)}
+"""The years 1990 to 2050, in two spellings that are also Unix seconds in 1970."""
 
 
 class Entry(Struct, gc=False):
@@ -99,6 +108,7 @@ def read_history(path: str | Path, scale: str | None = None, *, observers: bool 
             entries.append(_entry(row, kind, value, observers))
         if not known:
             numbers.append(entries[-1])
+    _refuse_days_as_seconds([entry for entry in entries if entry.time is not None])
     if not numbers:
         return History(entries, "words")
     chosen = chosen or _evident_scale(numbers)
@@ -109,8 +119,7 @@ def read_history(path: str | Path, scale: str | None = None, *, observers: bool 
 
 def _entry(row: Row, kind: Kind, value: float, observers: bool) -> Entry:
     weight = row.number("weight") if row.get("weight") else 1.0
-    if not 0 < weight <= MAX_WEIGHT:
-        raise InvalidInput(f"weight must be above 0 and at most {MAX_WEIGHT:g}, not {weight:g}")
+    check_range("weight", weight, 0, MAX_WEIGHT, above=True)
     observer = row.text("observer") if observers else row.get("observer")
     context, outcome_id, source = row.get("context"), row.get("id"), row.get("source")
     return Entry(
@@ -125,6 +134,17 @@ def _entry(row: Row, kind: Kind, value: float, observers: bool) -> Entry:
         check_name("id", outcome_id, MAX_ID_BYTES) if outcome_id else None,
         _name("source", source, MAX_ID_BYTES) if source else None,
     )
+
+
+def _refuse_days_as_seconds(dated: list[Entry]) -> None:
+    for spelling, (first, last) in _DAYS_AS_NUMBERS.items():
+        if dated and all(first <= (entry.time or 0) <= last for entry in dated):
+            row = dated[0].row
+            if ":" not in row.get("time"):
+                raise row.error(
+                    f"time {quoted(row.get('time'))} is ambiguous: it looks like {spelling}, and as Unix "
+                    "seconds it is in 1970. Write dates such as 2025-01-31T09:30:00Z"
+                )
 
 
 # Names repeat from row to row, so each is checked once, and its rows share one string.

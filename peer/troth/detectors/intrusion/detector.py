@@ -19,7 +19,7 @@ from troth.detectors.intrusion.traces import Packed, Trace
 from troth.errors import InvalidInput
 from troth.files.output import replacing
 from troth.types import Outcome
-from troth.values import DEFAULT_CONTEXT, printable, quoted
+from troth.values import DEFAULT_CONTEXT, check_range, printable, quoted
 
 Method = Literal["combined", "network"]
 
@@ -41,8 +41,7 @@ class Settings:
     """The most relations of one object."""
 
     def __post_init__(self) -> None:
-        if not 2 <= self.window <= 1_000_000:
-            raise InvalidInput(f"window must be from 2 to 1,000,000 events, not {self.window}")
+        check_range("window", self.window, 2, 1_000_000)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from troth.detectors.arrays import Flags, Floats, Integers
 from troth.errors import InvalidInput
+from troth.values import check_range
 
 FLOOR = 1e-5
 
@@ -43,8 +44,7 @@ class Network:
         objects = {member for relation in self.relations for member in relation.objects}
         if not objects or objects != set(range(len(objects))):
             raise InvalidInput("a network's objects must be numbered from 0, with none left out")
-        if not 0 < self.floor < 1:
-            raise InvalidInput(f"floor must be above 0 and below 1, not {self.floor}")
+        check_range("floor", self.floor, 0, 1, above=True, below=True)
         joined = DisjointSet(objects)
         for relation in self.relations:
             if not all(joined.merge(relation.objects[0], other) for other in relation.objects[1:]):

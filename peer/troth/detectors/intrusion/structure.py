@@ -1,11 +1,13 @@
 """Choosing a network's relations by chi-square dependence, under limits on size and degree."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import DisjointSet
 
 from troth.detectors.arrays import Flags, Floats
 from troth.detectors.intrusion.network import Network, Relation
 from troth.errors import InvalidInput
+from troth.values import check_range
 
 MAX_RELATION_SIZE = 8
 _SIGNIFICANT_CHI_SQUARE = 10.83  # one degree of freedom, at the 0.1% level
@@ -24,17 +26,17 @@ def dependence(states: Flags) -> Floats:
     return np.asarray(np.divide(covariance**2, spread, out=np.zeros_like(spread), where=spread > 0))
 
 
-def learn_network(states: Flags, max_size: int = 3, max_degree: int = 4) -> Network:
+def learn_network(table: ArrayLike, max_size: int = 3, max_degree: int = 4) -> Network:
     """A network from rows of every object's state.
 
     Pairs are taken strongest first. A pair that is not yet connected becomes a relation, if neither
     object has `max_degree` relations. A pair that would close a loop of two relations merges them
     instead, if that makes at most `max_size` objects.
     """
-    if not 2 <= max_size <= MAX_RELATION_SIZE:
-        raise InvalidInput(f"max_size must be from 2 to {MAX_RELATION_SIZE}, not {max_size}")
+    check_range("max_size", max_size, 2, MAX_RELATION_SIZE)
     if max_degree < 1:
         raise InvalidInput(f"max_degree must be at least 1, not {max_degree}")
+    states = np.asarray(table, dtype=bool)
     strength = np.triu(dependence(states), 1)
     pairs = np.argwhere(strength * len(states) > _SIGNIFICANT_CHI_SQUARE)
     joined = DisjointSet(range(states.shape[1]))

@@ -18,7 +18,7 @@ from troth.detectors.sensors.reputation import Reputations, Scheme, new_reputati
 from troth.detectors.sensors.robust import FEWEST_CLEAN_READINGS
 from troth.errors import InvalidInput
 from troth.types import Outcome
-from troth.values import DEFAULT_CONTEXT, quoted
+from troth.values import DEFAULT_CONTEXT, check_range, quoted
 
 Predictor = Literal["linear", "neural"]
 
@@ -49,8 +49,7 @@ class Settings:
             if getattr(self, name) not in get_args(kind):
                 raise InvalidInput(f"{name} must be one of {', '.join(get_args(kind))}")
         for name in ("learning_rate", "discount"):
-            if not 0 < getattr(self, name) < 1:
-                raise InvalidInput(f"{name} must be above 0 and below 1, not {getattr(self, name)}")
+            check_range(name, getattr(self, name), 0, 1, above=True, below=True)
 
 
 @dataclass(frozen=True)

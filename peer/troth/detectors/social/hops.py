@@ -14,6 +14,7 @@ from scipy.special import expit
 from troth.detectors.arrays import Floats
 from troth.detectors.social.graph import HIDDEN, Graph, Nodes, Values
 from troth.errors import InvalidInput
+from troth.values import check_range
 
 MAX_TREE_WORK = 2e9
 """Multi-hop walks the graph once for each node asked about; this many steps take some 20 seconds."""
@@ -36,8 +37,7 @@ class Society:
 
     def __post_init__(self) -> None:
         for name, chance in (("prior", self.prior), ("influence", self.influence)):
-            if not 0 < chance < 1:
-                raise InvalidInput(f"{name} must be above 0 and below 1, not {chance}")
+            check_range(name, chance, 0, 1, above=True, below=True)
         if self.contrary >= 1:
             raise InvalidInput(
                 f"with a prior of {self.prior:g}, influence must be above {2 - 1 / self.prior:.4g}: "

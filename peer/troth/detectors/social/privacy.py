@@ -11,7 +11,7 @@ import numpy as np
 
 from troth.detectors.social.graph import HIDDEN, Graph, Nodes, hiding
 from troth.detectors.social.inference import learn
-from troth.errors import InvalidInput
+from troth.values import check_range
 
 DEFAULT_MARGIN = 0.05
 
@@ -56,8 +56,7 @@ def audit(
     influence: float | None = None,
 ) -> Audit:
     """A node is exposed while its links raise the chance of its value more than `margin` above the prior."""
-    if not 0 <= margin < 1:
-        raise InvalidInput(f"margin must be from 0 to below 1, not {margin}")
+    check_range("margin", margin, 0, 1, below=True)
     position = graph.position(node)
     alone = np.array([position])
     values = hiding(graph.values, alone)
