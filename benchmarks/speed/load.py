@@ -24,6 +24,7 @@ CONNECTIONS = "32"
 _SCRIPT = """
 local made = {}
 init = function()
+  math.randomseed(os.time())
   for n = 1, 200000 do
     local s = "s" .. math.random(0, %d - 1)
     made[n] = wrk.format(%s)

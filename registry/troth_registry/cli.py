@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from troth.addresses import Contact, parse_address, parse_id
+from troth.addresses import Address, Contact, parse_address, parse_id
 from troth.cli.common import Json, LogJson, group, print_json, print_table, run, say
 from troth.home import Home
 from troth.values import parse_duration, show_duration
@@ -79,7 +79,7 @@ def serve(
     with suppress(ValueError, OSError):  # each member keeps a connection, and the usual limit is 1,024
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
-    def announce(bound: object) -> None:
+    def announce(bound: Address) -> None:
         if as_json:
             print_json({"id": identity.id, "listen": str(bound)}, one_line=True)
         else:

@@ -16,7 +16,7 @@ SUBJECTS = [f"{kind}{number}" for kind in ("cheat", "fair", "fair") for number i
 
 def disturb(peer, rng):
     engine, now = peer.engine, peer.now
-    subject, witness = rng.choice(SUBJECTS), rng.choice(sorted(peer.witnesses) or ["nobody"])
+    subject, witness = rng.choice(SUBJECTS), rng.choice(sorted(peer.witnesses))
     pause = rng.choice([0.001, 0.3, 2, 45, 700, DAY / 10, 30 * DAY])
     rng.choice(
         [
@@ -39,7 +39,7 @@ def disturb(peer, rng):
 
 def life(seed, witnesses):
     rng = random.Random(seed)
-    named = {"n": honest, "i": ignorant} if witnesses else {}
+    named = {"n": honest, "i": ignorant}
     unnamed = {**crowd("h", witnesses, honest), "l": inverting, "slow": hung} if witnesses else {}
     peer = Harness(named, unnamed, limits=Limits(recommendations=140, recommendation_ttl=900))
     seen = []
@@ -53,7 +53,7 @@ def life(seed, witnesses):
 @pytest.mark.parametrize("seed", range(3))
 def test_an_engine_that_keeps_nothing_decides_and_asks_the_same(monkeypatch, seed, witnesses):
     keeping = life(seed, witnesses)
-    monkeypatch.setattr(DefaultModel, "moment", lambda self, now: None)
+    monkeypatch.setattr(DefaultModel, "steady_until", lambda self, now: now)
     afresh = life(seed, witnesses)
     assert keeping == afresh
     repeated = len(keeping) - len({id(decision) for decision, _ in keeping})
@@ -62,12 +62,15 @@ def test_an_engine_that_keeps_nothing_decides_and_asks_the_same(monkeypatch, see
 
 def test_only_so_many_are_kept(monkeypatch):
     monkeypatch.setattr(repeats, "MOST_KEPT", 50)
-    peer = Harness()
-    first = peer.check("first")
-    assert peer.check("first") is first
-    for number in range(50):
-        peer.check(f"stranger{number}")
-    assert peer.check("first") is not first
+    peer = Harness({"n": honest})
+    subjects = [f"fair{number}" for number in range(60)]
+    for subject in subjects:
+        peer.hear_all(subject)
+    first = peer.check(subjects[0])
+    assert peer.check(subjects[0]) is first
+    for subject in subjects:
+        peer.check(subject)
+    assert peer.check(subjects[0]) is not first
 
 
 def test_an_admission_ends_with_the_word_that_it_rests_on():

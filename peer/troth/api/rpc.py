@@ -12,7 +12,9 @@ from troth.api.access import REFUSALS, Token, describe
 from troth.errors import InvalidInput
 from troth.operations import OPERATIONS, Operation
 from troth.peer import PeerCore
+from troth.types import CheckBatchRequest, CheckRequest, Request
 from troth.v1 import local_pb2 as pb
+from troth.values import DEFAULT_CONTEXT
 
 Call = grpc.aio.ServicerContext[Any, Any]
 
@@ -41,18 +43,32 @@ def _fields(message: Message) -> dict[str, Any]:
     return fields
 
 
+def _check(message: Any) -> CheckRequest:
+    return CheckRequest(message.subject, message.context or DEFAULT_CONTEXT)
+
+
+# Reading by field name takes under half the time of `_fields`, and checks come in their thousands.
+_READERS: dict[type[Request], Callable[[Any], Request]] = {
+    CheckRequest: _check,
+    CheckBatchRequest: lambda message: CheckBatchRequest(list(map(_check, message.checks))),
+}
+
+
 def _answerer(core: PeerCore, operation: Operation) -> Callable[[bytes], Awaitable[bytes]]:
     """From a request's bytes to the reply's. Parsing is done here, after the token's check."""
     method = SERVICE.methods_by_name[_rpc_name(operation)]
     request, reply = GetMessageClass(method.input_type), GetMessageClass(method.output_type)
     perform = getattr(core, operation.name)
+    read = _READERS.get(
+        operation.request, lambda message: msgspec.convert(_fields(message), operation.request)
+    )
 
     async def answer(data: bytes) -> bytes:
         try:
             message = request.FromString(data)
         except DecodeError:
             raise InvalidInput(f"the request is not a {method.input_type.full_name}") from None
-        result = perform(msgspec.convert(_fields(message), operation.request))
+        result = perform(read(message))
         result = result if isinstance(result, msgspec.Struct) else await result
         return reply(**msgspec.to_builtins(result)).SerializeToString()
 

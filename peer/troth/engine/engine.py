@@ -109,19 +109,17 @@ class Engine:
     # Deciding
 
     def check(self, subject: str, context: str, now: float) -> Decision | Ask:
-        known, exchange = self._memory.context(context), self._exchange
-        shelf = None
-        if (moment := known.model.moment(now)) is not None:
-            grounds = (self._applied, exchange.traffic, self._roster.lineup, moment)
-            shelf = self._repeats.shelf(context, grounds, now)
-            if (repeat := shelf.decisions.get(subject)) is not None:
-                return repeat
-        case = open_case(self._memory, exchange, subject, known, now)
+        exchange = self._exchange
+        changes = self._applied + exchange.traffic + self._roster.lineup
+        if (repeat := self._repeats.find(context, subject, changes, now)) is not None:
+            return repeat
+        case = open_case(self._memory, exchange, subject, self._memory.context(context), now)
         if waiting_for := questions(case, exchange, True):
-            return Ask(waiting_for, known.policy.deadline)
+            return Ask(waiting_for, case.context.policy.deadline)
         decided = decision(case, 0)
-        if shelf is not None and not case.note:
-            self._repeats.keep(shelf, decided, case.until)
+        # On own evidence alone a check is so cheap that keeping it would cost about what it saves.
+        if exchange.held.words and not case.note:
+            self._repeats.keep(case.context, decided, changes, now, case.until)
         return decided
 
     def decide(

@@ -4,9 +4,7 @@ Nothing here outlives its grounds. Any event, question or answer, about whicheve
 and so does the first moment at which time could change one. Denials and overrides are never kept.
 """
 
-import math
-from collections.abc import Hashable
-
+from troth.engine.context import Context
 from troth.types import Decision
 
 MOST_KEPT = 120_000
@@ -15,35 +13,42 @@ MOST_KEPT = 120_000
 _ON_EVIDENCE = frozenset(("newcomer", "own_evidence", "hearsay"))
 
 
-class Shelf:
+class _Shelf:
     """One context's admissions."""
 
-    __slots__ = ("decisions", "grounds", "until")
+    __slots__ = ("changes", "decisions", "since", "until")
 
-    def __init__(self, grounds: Hashable) -> None:
-        self.grounds = grounds
-        self.until = math.inf
+    def __init__(self, changes: int, since: float, until: float) -> None:
+        self.changes, self.since, self.until = changes, since, until
         self.decisions: dict[str, Decision] = {}
 
 
 class Repeats:
+    """`changes` is a count that must rise whenever anything but time could change a decision."""
+
     def __init__(self) -> None:
-        self._shelves: dict[str, Shelf] = {}
+        self._shelves: dict[str, _Shelf] = {}
         self._kept = 0
 
-    def shelf(self, context: str, grounds: Hashable, now: float) -> Shelf:
-        """What still holds. `grounds` must change whenever anything that a decision rests on does."""
+    def find(self, context: str, subject: str, changes: int, now: float) -> Decision | None:
         shelf = self._shelves.get(context)
-        if shelf is None or shelf.grounds != grounds or now >= shelf.until:
-            self._kept += -len(shelf.decisions) if shelf else 1
-            shelf = self._shelves[context] = Shelf(grounds)
-        return shelf
+        if shelf is not None and shelf.changes == changes and shelf.since <= now < shelf.until:
+            return shelf.decisions.get(subject)
+        return None
 
-    def keep(self, shelf: Shelf, decision: Decision, until: float) -> None:
-        if decision.allow and decision.rule in _ON_EVIDENCE:
-            shelf.decisions[decision.subject] = decision
-            if until < shelf.until:
-                shelf.until = until
-            self._kept += 1
-        if self._kept > MOST_KEPT:
+    def keep(self, context: Context, decision: Decision, changes: int, now: float, until: float) -> None:
+        """`until` is how long the held words and the plan of asking stand."""
+        if not (decision.allow and decision.rule in _ON_EVIDENCE):
+            return
+        if self._kept >= MOST_KEPT:
             self._shelves, self._kept = {}, 0
+        shelf = self._shelves.get(context.name)
+        if shelf is None or shelf.changes != changes or not shelf.since <= now < shelf.until:
+            if (steady_until := context.model.steady_until(now)) <= now:
+                return
+            self._kept -= len(shelf.decisions) if shelf else 0
+            shelf = self._shelves[context.name] = _Shelf(changes, now, steady_until)
+        shelf.decisions[decision.subject] = decision
+        self._kept += 1
+        if until < shelf.until:
+            shelf.until = until

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, ClassVar
 
 from msgspec import Struct, msgpack
@@ -103,9 +103,9 @@ class Model(ABC):
         trust, strength, base_rate = estimate.trust, estimate.strength, estimate.base_rate
         return Judgement(trust, strength, base_rate, trust, strength, base_rate, math.inf, bool(digest))
 
-    def moment(self, now: float) -> Hashable | None:
-        """All that `judge` makes of the time, if that changes seldom. Repeated checks then cost less."""
-        return None
+    def steady_until(self, now: float) -> float:
+        """Before this, the passing of time changes no judgement at all. Repeated checks then cost less."""
+        return now
 
     def observe(  # noqa: B027
         self,

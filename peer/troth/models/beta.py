@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta
@@ -56,6 +57,7 @@ def below(alpha: float, beta: float, quality: float) -> float:
     return chance
 
 
+@lru_cache(maxsize=CACHED)
 def confidence(alpha: float, beta: float, epsilon: float = 0.2) -> float:
     """TRAVOS's measure: the chance that the quality lies within `epsilon` of its mean."""
     strength = alpha + beta

@@ -23,8 +23,8 @@ from troth.models.evidence import Evidence, Recommendation
 
 HALF_WEIGHT_AGE = 90 * 86400.0
 """Own evidence counts half once the subject has not been met for this long."""
-AGEING_STEP = 60.0
-"""It ages by whole minutes."""
+AGEING_STEP = 3600.0
+"""It ages by the whole hours of the clock that have gone by since."""
 EXCUSED = 0.7
 """How much of one bad outcome admission overlooks. Without it, bad luck denies 1 good newcomer in 200."""
 
@@ -102,8 +102,8 @@ class DefaultModel(Model):
             trust, strength, base_rate, admission_trust, admission_strength, admission_rate, room, heeded
         )
 
-    def moment(self, now: float) -> tuple[float, float]:
-        return now // AGEING_STEP, self.state.mood.shift(now)
+    def steady_until(self, now: float) -> float:
+        return min((now // AGEING_STEP + 1) * AGEING_STEP, self.state.mood.steady_until(now))
 
     def observe(
         self,
@@ -197,7 +197,8 @@ class DefaultModel(Model):
             bad += heard_bad
         trust, _ = self._prior.update(good, bad)
         if amount < MOOD_ENDS:
-            trust = shifted(trust, self.state.mood.shift(now), amount)
+            burst, spell = self.state.mood.shifts(now)
+            trust = shifted(trust, burst + spell, amount)
         return trust, good + bad + 2.0, self._prior.mean if good or bad else trust
 
     def _heeded(self, hearsay: Hearsay, own_good: float, own_amount: float) -> tuple[float, float]:
@@ -256,6 +257,6 @@ def _aged(own: Evidence, now: float) -> tuple[float, float]:
     if not own.count:
         return 0.0, 0.0
     good, bad = current(own)
-    age = now // AGEING_STEP * AGEING_STEP - own.last
+    age = (now // AGEING_STEP - own.last // AGEING_STEP - 1.0) * AGEING_STEP
     kept = HALF_WEIGHT_AGE / (HALF_WEIGHT_AGE + age) if age > 0.0 else 1.0
     return good * kept, bad * kept

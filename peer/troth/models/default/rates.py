@@ -20,6 +20,7 @@ MOOD_ENDS = 4.0
 _LEAST_MERIT, _MOST_MERIT = -5.0, 6.0
 _MOST_SHIFT = 10.0
 _SHIFT_STEP = 0.002
+_WAITS = (600.0, 20.0, 0.5)
 
 
 class BaseRates(Struct, array_like=True):
@@ -73,12 +74,17 @@ class Mood(Struct, array_like=True):
     def calm(cls) -> "Mood":
         return cls(Spell(0.002, 7.0, 0.5, 1.8), Spell(10.0, 2.0, 0.95, -1.5))
 
-    def shift(self, now: float) -> float:
-        """In log odds, and in whole steps, so that a fading mood comes to rest."""
+    def shifts(self, now: float) -> tuple[float, float]:
+        """The burst's and the spell's, in log odds. They fade in whole steps, and so come to rest."""
         gaps = self._gaps(now)
-        burst = self.burst_shift / (1.0 + gaps / self.burst.lasts)
-        spell = self.spell_shift / (1.0 + gaps / self.spell.lasts)
-        return ((burst + spell) / _SHIFT_STEP + 0.5) // 1.0 * _SHIFT_STEP
+        burst = self.burst_shift / (1.0 + gaps / self.burst.lasts) + _SHIFT_STEP / 2
+        spell = self.spell_shift / (1.0 + gaps / self.spell.lasts) + _SHIFT_STEP / 2
+        return burst // _SHIFT_STEP * _SHIFT_STEP, spell // _SHIFT_STEP * _SHIFT_STEP
+
+    def steady_until(self, now: float) -> float:
+        """Each shift only fades, so one that is the same later is the same all the while."""
+        shifts = self.shifts(now)
+        return next((now + wait for wait in _WAITS if self.shifts(now + wait) == shifts), now)
 
     def observe(self, trust: float, own_amount: float, value: float, now: float) -> None:
         if not self.outcomes:
