@@ -9,6 +9,7 @@ import statistics
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import troth
@@ -86,6 +87,10 @@ def operations(peers, subjects):
     empty.kill()
 
 
+def check_next(peer, names):
+    peer.check(next(names))
+
+
 def models(peers):
     """Each on a live peer that holds five witnesses' words about 2,000 subjects."""
     toml = f"admit = {[peers.id(model) for model in MODELS]}"
@@ -98,9 +103,11 @@ def models(peers):
             names = [name(number) for number in range(0, 2000, 2)]
             peer.check_many(names)
             outcomes = [troth.Outcome(subject, rng.random() < 0.9) for subject in names]
-            recording = timed(lambda: peer.record_many(outcomes))  # noqa: B023
+            recording = timed(partial(peer.record_many, outcomes))
             peer.check_many(names)
-            yield model, timed(lambda: peer.check(rng.choice(names)), 2000), recording  # noqa: B023
+            peer.record(names[0], "good")
+            first, again = (timed(partial(check_next, peer, iter(names)), len(names)) for _ in range(2))
+            yield model, first, again, recording
 
 
 logging.disable(logging.WARNING)
@@ -110,6 +117,6 @@ with tempfile.TemporaryDirectory() as folder, Peers(Path(folder)) as started:
     print(f"| Work | {usual:,} subjects | {10 * usual:,} subjects |\n|---|---|---|")
     for (work, first), (_, second) in zip(small, large, strict=True):
         print(f"| {work} | {first} | {second} |")
-    print("\n| Model | warm check | 1,000 outcomes |\n|---|---|---|")
+    print("\n| Model | first check since an outcome | the same again | 1,000 outcomes |\n|---|---|---|---|")
     for row in models(started):
         print(f"| {' | '.join(row)} |", flush=True)

@@ -33,6 +33,7 @@ MARGIN = 8.0
 _RELIABLE = 0.5
 _OWN_SETTLES = 8
 _CURIOUS_EVERY = 128
+_ANSWERS_KEPT = 20
 _RERANK_ANSWERS = 32
 _RERANK_SECONDS = 60.0
 
@@ -50,9 +51,15 @@ class Tally(Struct, gc=False):
     def answer(self, outcomes: int) -> None:
         self.answered += 1
         if knew := outcomes > 0:
-            self.outcomes += (min(outcomes, ANSWER_WORTH) - self.outcomes) * max(1 / (self.knew + 2), 0.05)
-        self.knew += knew
-        self.lately += (knew - self.lately) * max(1 / (self.answered + 3), 0.05)
+            self.knew += 1
+            worth = outcomes if outcomes < ANSWER_WORTH else ANSWER_WORTH
+            self.outcomes += (worth - self.outcomes) * _step(self.knew + 1)
+        self.lately += (knew - self.lately) * _step(self.answered + 3)
+
+
+def _step(answers: int) -> float:
+    """A plain mean at first, and then one over the latest answers."""
+    return 1 / (answers if answers < _ANSWERS_KEPT else _ANSWERS_KEPT)
 
 
 class Candidate(NamedTuple):

@@ -21,6 +21,10 @@ LAPSE_SPELL = 300.0
 _LAPSE_KEPT = 0.998
 _CLOCK_SLACK = 1.0
 _LONGEST_PAUSE = 86400.0
+_MOST_OUTCOMES = 1e15
+_EARLIEST = -1e12
+_FAST_CEILING, _SLOW_CEILING = 1.001 / (1 - FAST), 1.001 / (1 - SLOW)
+"""What the faded sums approach, with room for rounding."""
 
 
 class Evidence(Struct, frozen=True, array_like=True, gc=False):
@@ -131,23 +135,23 @@ class Evidence(Struct, frozen=True, array_like=True, gc=False):
             return self.good == self.bad == 0
         latest = now + _CLOCK_SLACK
         return (
-            0 < self.count < 1e15
+            0 < self.count < _MOST_OUTCOMES
             and len(self.recent) == min(self.count, RECENT)
             and len(self.grades) == GRADES
-            and min(self.grades) >= 0
-            and sum(self.grades) < 1e15
-            and 0 <= self.good < 1e15
-            and 0 <= self.bad < 1e15
-            and 0 <= self.fast_good <= self.slow_good <= self.good * 1.02 + 1e-6
-            and 0 <= self.fast_bad <= self.slow_bad <= self.bad * 1.02 + 1e-6
-            and self.fast_good + self.fast_bad <= 1.001 / (1 - FAST)
-            and self.slow_good + self.slow_bad <= 1.001 / (1 - SLOW)
-            and (self.slow_good + self.slow_bad > 0 or self.good + self.bad < 1e-3)
-            and 0 <= self.lapses < 1e15
-            and -1e12 < self.last <= latest
-            and -1e12 < self.first <= latest
-            and -1e12 < self.last_bad <= latest
-            and -1e12 < self.last_lapse <= latest
+            and min(self.grades) >= 0.0
+            and sum(self.grades) < _MOST_OUTCOMES
+            and 0.0 <= self.good < _MOST_OUTCOMES
+            and 0.0 <= self.bad < _MOST_OUTCOMES
+            and 0.0 <= self.fast_good <= self.slow_good <= self.good * 1.02 + 1e-6
+            and 0.0 <= self.fast_bad <= self.slow_bad <= self.bad * 1.02 + 1e-6
+            and self.fast_good + self.fast_bad <= _FAST_CEILING
+            and self.slow_good + self.slow_bad <= _SLOW_CEILING
+            and (self.slow_good + self.slow_bad > 0.0 or self.good + self.bad < 1e-3)
+            and 0.0 <= self.lapses < _MOST_OUTCOMES
+            and _EARLIEST < self.last <= latest
+            and _EARLIEST < self.first <= latest
+            and _EARLIEST < self.last_bad <= latest
+            and _EARLIEST < self.last_lapse <= latest
         )
 
 
