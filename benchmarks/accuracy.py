@@ -1,4 +1,4 @@
-"""Measure the default model against its targets: python benchmarks/accuracy.py DATA_FOLDER
+"""Measure the default model against its targets: python -m benchmarks.accuracy DATA_FOLDER
 
 The folder holds bitcoin-otc.csv (Kumar, Spezzano, Subrahmanian and Faloutsos, ICDM 2016) and
 seattle-deadlines.csv (from Zhu, Liu, Niu, Li and Zhao, IEEE/ACM ToN 2017).
@@ -17,8 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median
 
-import traces as attack_traces
-
+from benchmarks import traces as attack_traces
 from troth.cli.common import print_table
 from troth.engine.engine import Ask, Engine
 from troth.files.history import read_history

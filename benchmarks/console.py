@@ -1,6 +1,6 @@
 """What the console's listings cost a large peer, and how long checks wait meanwhile.
 
-python benchmarks/console.py [SUBJECTS]
+python -m benchmarks.console [SUBJECTS]
 """
 
 import random

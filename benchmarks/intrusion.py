@@ -1,4 +1,4 @@
-"""Intrusion detection on ADFA-LD (Creech and Hu, WCNC 2013): python benchmarks/intrusion.py DATA_FOLDER"""
+"""Intrusion detection on ADFA-LD (Creech and Hu, WCNC 2013): python -m benchmarks.intrusion DATA_FOLDER"""
 
 import sys
 import time

@@ -3,7 +3,7 @@
 Frequentist against Beta by expected cross-entropy, and HMM against decayed Beta as stability varies.
 Errors are Kullback–Leibler divergences from the true chance of a good outcome, in nats.
 
-    python benchmarks/lecture.py --plots docs/images
+    python -m benchmarks.lecture --plots docs/images
 """
 
 import argparse

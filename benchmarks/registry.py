@@ -1,6 +1,6 @@
 """What a join and a refresh cost the registry, as its membership grows.
 
-python benchmarks/registry.py [--postgres URL]
+python -m benchmarks.registry [--postgres URL]
 
 URL must name an empty database. Requests go through the whole handler, signatures and commit included, but
 not through TLS. A refresh is a settled peer's: it looks up 128 members and samples 2. A join samples 64.

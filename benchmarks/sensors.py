@@ -1,4 +1,4 @@
-"""Malicious sensors: python benchmarks/sensors.py [DATA_FOLDER]
+"""Malicious sensors: python -m benchmarks.sensors [DATA_FOLDER]
 
 Runs the 85-node experiment and, given the folder, attacks on the Intel Berkeley Research Lab's temperatures.
 """
@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.detectors.fields import FIELDS, GROUPS, NODES, NOISE, as_readings, honest_field
 from troth.cli.common import print_table
 from troth.detectors.sensors import SensorDetector, Settings, read_readings, split_clean
-from troth.detectors.sensors.synthetic import FIELDS, GROUPS, NODES, NOISE, as_readings, honest_field
 
 SEED = 4_000  # not used while the settings were chosen
 DELAYS = range(0, 51, 10)

@@ -1,6 +1,6 @@
 """Inference from social links: the published curves, real blogs, links without signal, and speed.
 
-python benchmarks/social.py [--data FOLDER] [--report OUT.html]
+python -m benchmarks.social [--data FOLDER] [--report OUT.html]
 
 FOLDER holds polblogs-edges.csv and polblogs-labels.csv (Adamic and Glance, 2005).
 No setting was chosen on the seeds used here.
@@ -17,11 +17,11 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.detectors.societies import make_society, with_openness
 from troth.cli.common import print_table
 from troth.detectors.social import Graph, Society
 from troth.detectors.social.graph import HIDDEN
 from troth.detectors.social.inference import METHODS, learn
-from troth.detectors.social.synthetic import make_society, with_openness
 from troth.files.output import write_table
 from troth.reports.page import Section, Table, drawing, new_figure, write_page
 

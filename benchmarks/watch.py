@@ -1,6 +1,6 @@
 """`troth watch` on a real log: whom its defaults deny, and how long a million lines take.
 
-Run: python benchmarks/watch.py DATA_FOLDER. The folder holds access.log, from Elastic's examples.
+Run: python -m benchmarks.watch DATA_FOLDER. The folder holds access.log, from Elastic's examples.
 """
 
 import resource
@@ -12,10 +12,10 @@ from itertools import count
 from pathlib import Path
 
 import troth
-from troth.allowance import GOOD_PER_MINUTE, Allowance
 from troth.demo.processes import Service
 from troth.detectors.access_log.lines import read_line
-from troth.statuses import Hit, Rater, parse_rules
+from troth.traffic.allowance import GOOD_PER_MINUTE, Allowance
+from troth.traffic.statuses import Hit, Rater, parse_rules
 
 
 def denied(log: Path, home: Path) -> None:

@@ -1,12 +1,14 @@
 """Checks through each door, beside Cerbos and an empty handler. Each function yields rows for the table."""
 
 import random
+import re
 import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager
 
 import grpc
+import httpx
 
 import troth
 from benchmarks.speed import cerbos, load
@@ -144,6 +146,12 @@ def beside_cerbos(peers, subjects, seconds):
         for name, rate, target in (("streamed", stream, 2), ("in batches of 100", batch, 20)):
             times = rate / rival.grpc_per_second
             yield f"gRPC {name}", f"{rate:,.0f}/s, {times:.1f}× Cerbos", f"{target}×", times >= target
+
+        metrics = httpx.get(
+            f"http://{peer['http']}/metrics", headers={"Authorization": f"Bearer {token}"}, trust_env=False
+        )
+        resident = float(re.search(r"^process_resident_memory_bytes (.+)", metrics.text, re.MULTILINE)[1])
+        yield f"memory, holding {WITNESSES * subjects:,} words", f"{resident / 2**20:.0f} MB", "", None
 
         trip = load.median_seconds(client.check, [f"s{rng.randrange(subjects)}" for _ in range(5000)])
         share = trip / rival.client_seconds

@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 
+from tests.detectors.fields import FIELDS, GROUPS, NODES, as_readings, honest_field
 from tests.support import eventually, run
 from troth.detectors.sensors import Reading, SensorDetector, Settings, read_readings, split_clean
 from troth.detectors.sensors.reputation import new_reputations
-from troth.detectors.sensors.synthetic import FIELDS, GROUPS, NODES, as_readings, honest_field
 from troth.errors import InvalidInput
 
 CLEAN = 60

@@ -4,9 +4,9 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
+from tests.detectors.societies import make_society, with_openness
 from troth.detectors.social import Graph, Society, audit, infer
 from troth.detectors.social.graph import HIDDEN
-from troth.detectors.social.synthetic import make_society, with_openness
 from troth.errors import InvalidInput
 
 PAPER = {"prior": 0.3, "influence": 0.7}

@@ -13,8 +13,9 @@ import pytest
 
 from tests.hooks.servers import answering, connect, hang, listening, pipe
 from tests.support import eventually, free_port, record
-from troth import InvalidInput, allowance
+from troth import InvalidInput
 from troth.hooks import Guard, recorder
+from troth.traffic import allowance
 
 ALWAYS_LIMIT = """
 [policy.game.responses]

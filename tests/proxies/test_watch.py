@@ -13,13 +13,13 @@ import pytest
 from tests.proxies.rig import running
 from tests.proxies.visitors import HOSTILE, ORDINARY, WHO, line
 from tests.support import eventually
-from troth.allowance import GOOD_PER_MINUTE
 from troth.detectors.access_log.files import MAX_LINE_BYTES
 from troth.detectors.access_log.lines import read_line
 from troth.detectors.access_log.watcher import Watcher
 from troth.errors import InvalidInput
 from troth.home import Home
-from troth.statuses import parse_rules
+from troth.traffic.allowance import GOOD_PER_MINUTE
+from troth.traffic.statuses import parse_rules
 
 
 def append(log, text):

@@ -3,8 +3,8 @@
 from troth.api import web
 from troth.api.web import Receive, Response, Route, Scope
 from troth.errors import InvalidInput
-from troth.forwarded import client_address, parse_proxies
 from troth.peer import PeerCore
+from troth.traffic.forwarded import client_address, parse_proxies
 from troth.types import Decision
 from troth.values import DEFAULT_CONTEXT, quoted
 

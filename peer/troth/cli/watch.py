@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from troth.allowance import GOOD_PER_MINUTE
 from troth.cli.common import ContextOption, HomeOption, Json, count, print_json, say
 from troth.home import Home
+from troth.traffic.allowance import GOOD_PER_MINUTE
 from troth.values import DEFAULT_CONTEXT
 
 
@@ -37,8 +37,8 @@ def watch(
     import logging
 
     from troth.detectors.access_log.watcher import Watcher
-    from troth.forwarded import parse_proxies
-    from troth.statuses import parse_rules
+    from troth.traffic.forwarded import parse_proxies
+    from troth.traffic.statuses import parse_rules
 
     rules = parse_rules(status or ())
     watcher = Watcher(log, Home(home), context, rules, good_per_minute, parse_proxies(proxies or ()))

@@ -7,7 +7,7 @@ from typing import Any
 
 from troth.errors import InvalidInput
 from troth.hooks.guard import VERDICT_HEADER, Burst, Guard, Rating, Visit, listed
-from troth.statuses import Hit, Rater, parse_rules
+from troth.traffic.statuses import Hit, Rater, parse_rules
 
 Scope = MutableMapping[str, Any]
 Message = MutableMapping[str, Any]

@@ -7,13 +7,13 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Literal, NamedTuple, Self
 
-from troth.allowance import GOOD_PER_MINUTE, MAX_SUBJECTS, Allowance
 from troth.bounded import remember
 from troth.client.aio import AsyncClient
 from troth.client.blocking import Client
 from troth.errors import InvalidInput, TrothError
 from troth.hooks.complaints import Complaints
 from troth.hooks.recorder import Recorder
+from troth.traffic.allowance import GOOD_PER_MINUTE, MAX_SUBJECTS, Allowance
 from troth.types import Decision, Outcome, read_outcome
 from troth.values import (
     DEFAULT_CONTEXT,

@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Struct, field
 
 from troth.errors import InvalidInput
-from troth.forwarded import Networks, client_address, parse_ip, without_port
-from troth.statuses import Hit
+from troth.traffic.forwarded import Networks, client_address, parse_ip, without_port
+from troth.traffic.statuses import Hit
 from troth.types import read_time
 from troth.values import quoted
 

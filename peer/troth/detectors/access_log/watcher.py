@@ -13,16 +13,16 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from troth.allowance import Allowance
 from troth.client.blocking import Client
 from troth.detectors import record_all
 from troth.detectors.access_log.files import Line, LogFiles, Place
 from troth.detectors.access_log.lines import read_line
 from troth.errors import InvalidInput, PeerUnavailable, StoreError
 from troth.files.drafts import drafted
-from troth.forwarded import Networks
 from troth.home import Home
-from troth.statuses import Rater, Rule, Tally
+from troth.traffic.allowance import Allowance
+from troth.traffic.forwarded import Networks
+from troth.traffic.statuses import Rater, Rule, Tally
 from troth.types import Outcome
 
 # In seconds.

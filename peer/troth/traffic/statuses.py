@@ -8,9 +8,9 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from troth.allowance import MAX_SUBJECTS, minute_of
 from troth.bounded import remember
 from troth.errors import InvalidInput
+from troth.traffic.allowance import MAX_SUBJECTS, minute_of
 from troth.types import MAX_WEIGHT
 from troth.values import canonical_subject, quoted
 
