@@ -166,7 +166,7 @@ def test_the_cap_holds_across_workers_and_an_ipv6_network(peer, guard, recorded,
 
 
 def test_a_flood_of_subjects_leaves_the_tables_bounded(peer, guard, monkeypatch):
-    for module in ("allowance", "hooks.guard"):
+    for module in ("traffic.allowance", "hooks.guard"):
         monkeypatch.setattr(f"troth.{module}.MAX_SUBJECTS", 10)
     peer.client.deny("192.0.2.0/24", guard.context)
     with Guard(guard.context, home=peer.home, fail_open=True, timeout=30) as flooded:
