@@ -1,8 +1,15 @@
 import os
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.support import Peers
+
+# The same examples on every run, and no verdict that depends on how busy the machine is.
+settings.register_profile(
+    "steady", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("steady")
 
 
 @pytest.fixture(autouse=True, scope="session")

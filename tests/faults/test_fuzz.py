@@ -16,7 +16,7 @@ from troth.operations import OPERATIONS
 from troth.settings import Settings, load_settings
 from troth.values import canonical_subject, canonical_target, parse_duration
 
-fuzz = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+fuzz = settings(suppress_health_check=list(HealthCheck))
 
 WORDS = st.sampled_from(
     ["good", "bad", "node", "::1", "::ffff:1.2.3.4/120", "10.0.0.0/8", "1h", "nan", "-1", "a" * 32, "[0]"]

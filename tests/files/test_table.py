@@ -4,7 +4,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from troth.errors import InvalidInput
@@ -141,7 +141,7 @@ def test_unclear_times_are_refused(text, message):
         parse_time(text)
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=[HealthCheck.too_slow])
+@settings(max_examples=60)
 @given(st.lists(st.text("'\"=+-@ \t\r\n,;a1é", min_size=1), min_size=1))
 @example(["-5", "'-5", "=1+1", " ", "a '", "a\rb"])
 def test_written_text_is_read_back_exactly(tmp_path_factory, subjects):

@@ -153,7 +153,7 @@ def absurd_words(draw):
     return [evidence] * draw(st.sampled_from([1, 1, 40]))
 
 
-@settings(max_examples=20, derandomize=True, deadline=None, database=None)
+@settings(max_examples=20)
 @given(
     st.lists(absurd_words(), max_size=3),
     st.lists(

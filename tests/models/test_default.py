@@ -28,7 +28,7 @@ def summed(outcomes):
     return summary
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(OUTCOMES, OUTCOMES)
 def test_any_outcomes_give_plausible_evidence_and_a_proper_judgement(own, theirs):
     model, summary = DefaultModel(named={"named"}), NOTHING

@@ -22,7 +22,7 @@ from troth.models.opinion import (
     revise,
 )
 
-seeded = settings(max_examples=30, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=30)
 opinions = st.builds(Opinion.from_evidence, st.floats(0.01, 100), st.floats(0.01, 100), st.floats(0.01, 0.99))
 
 

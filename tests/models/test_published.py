@@ -17,7 +17,7 @@ from troth.models.frequentist import frequency
 from troth.models.opinion import Opinion
 from troth.models.yu_singh import assignment
 
-seeded = settings(max_examples=50, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=50)
 counts = st.floats(0, 1000)
 
 

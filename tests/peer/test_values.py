@@ -1,7 +1,7 @@
 from ipaddress import IPv6Address
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from troth.errors import InvalidInput
@@ -27,7 +27,6 @@ def test_subjects_have_one_spelling(spelling, canonical):
     assert canonical_subject(spelling) == canonical
 
 
-@settings(derandomize=True)
 @given(st.ip_addresses(v=6), st.sampled_from([16, 48, 64, 127, 128]))
 def test_canonical_addresses_are_fixed_points(address: IPv6Address, prefix):
     canonical = canonical_subject(address.exploded, prefix)
