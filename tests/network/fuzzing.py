@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 from troth.network.identity import Identity
 from troth.v1.registry_pb2 import PeerRecord
 
-FUZZ = settings(
-    max_examples=200, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
+FUZZ = settings(max_examples=200, suppress_health_check=list(HealthCheck))
 
 
 def seeded_identity(seed):
