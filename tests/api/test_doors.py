@@ -225,3 +225,10 @@ def test_the_client_loads_nothing_heavy():
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert "troth.client.blocking" in loaded
     assert not loaded & {"numpy", "scipy", "sqlalchemy", "grpc"}
+
+
+def test_a_grpc_batch_reads_each_checks_own_context(peer):
+    peer.client.deny("two-faced", "relay")
+    checks = [pb.CheckRequest(subject="two-faced", context=context) for context in ("relay", "")]
+    decisions = peer.rpc("CheckBatch", pb.CheckBatchRequest(checks=checks)).decisions
+    assert [(each.context, each.allow) for each in decisions] == [("relay", False), ("default", True)]

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from troth.addresses import Address, Contact
 from troth.errors import InvalidInput
 from troth.values import canonical_subject, canonical_target, parse_duration, printable
 
@@ -73,3 +74,10 @@ def test_bad_durations(text):
 
 def test_control_characters_are_spelled_out():
     assert printable("a\x1b[2J\nb\u202eé") == r"a\x1b[2J\nb\u202eé"
+
+
+@pytest.mark.parametrize(
+    ("host", "shown"), [("0.0.0.0", "THIS_HOST"), ("::", "THIS_HOST"), ("::1", "[::1]"), ("db", "db")]
+)
+def test_an_address_to_pass_on_can_be_dialled_or_says_what_to_fill_in(host, shown):
+    assert Contact("id", Address(host, 7400)).to_pass_on() == f"id@{shown}:7400"
