@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from troth.errors import InvalidInput
 from troth.values import quoted
@@ -36,6 +37,12 @@ class Contact(NamedTuple):
         """For an operator, who must fill in the host if this one listens on every interface."""
         host = "THIS_HOST" if self.address.every_interface() else self.address.host
         return f"{self.id}@{Address(host, self.address.port)}"
+
+
+def host_of_caller(caller: str) -> str | None:
+    """From gRPC's name for the other end, such as `ipv6:%5B::1%5D:7400`. None if it is not on IP."""
+    scheme, _, address = unquote(caller).partition(":")
+    return address.rpartition(":")[0].strip("[]") if scheme in ("ipv4", "ipv6") else None
 
 
 def parse_id(text: str, what: str = "witness") -> str:

@@ -11,6 +11,8 @@ DEFAULT_CONTEXT = "default"
 MAX_SUBJECT_BYTES = 512
 MAX_CONTEXT_BYTES = 128
 MAX_DURATION = 100 * 365 * 86400.0
+LATEST_SECONDS = 1e11
+"""In Unix seconds, about the year 5000. In milliseconds it is 1973, so the two cannot be confused."""
 
 # IPv4-mapped addresses and NAT64's well-known prefix: the last four bytes are the real party.
 _IPV4_CARRIERS = (bytes(10) + b"\xff\xff", b"\x00\x64\xff\x9b" + bytes(8))

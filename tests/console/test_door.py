@@ -9,8 +9,8 @@ import pytest
 from tests.support import PATIENT_TOML, await_connection, contact, record, run
 from troth import Outcome
 from troth.api.console.passes import LIFETIMES, Passes
-from troth.core.turns import sorted_slice
 from troth.operations import OPERATIONS
+from troth.turns import sorted_slice
 
 READS = ["status", "subjects", "subject?subject=alice", "witnesses", "overrides", "recent", "changes"]
 

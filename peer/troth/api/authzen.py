@@ -12,9 +12,9 @@ from msgspec import Struct, field
 from troth.api import web
 from troth.api.web import Headers, Receive, Response, Route, Scope
 from troth.core.deciding import Pending
-from troth.core.turns import in_steps, side_by_side
 from troth.errors import InvalidInput
 from troth.peer import PeerCore
+from troth.turns import in_steps, side_by_side
 from troth.types import MAX_BATCH, Decision
 
 _ONE, _MANY = "/access/v1/evaluation", "/access/v1/evaluations"

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from troth import types as t
 from troth.core.operating import Operating
-from troth.core.turns import side_by_side
 from troth.engine.engine import Ask
+from troth.turns import side_by_side
 from troth.values import DEFAULT_CONTEXT, MAX_CONTEXT_BYTES, canonical_subject, check_name
 
 T = TypeVar("T")

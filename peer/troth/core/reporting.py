@@ -7,8 +7,8 @@ from importlib.metadata import version
 from troth import types as t
 from troth.core.operating import Operating
 from troth.core.problems import witness_problems
-from troth.core.turns import containing, in_steps, sorted_slice
 from troth.store.history import latest_outcomes
+from troth.turns import containing, in_steps, sorted_slice
 
 _LISTED_AT_ONCE = 50  # few, since a listing can go on for a second while checks keep coming
 

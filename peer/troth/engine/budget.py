@@ -20,8 +20,8 @@ class Budget:
     def spend(self, tokens: int) -> None:
         self._tokens -= tokens
 
-    def take(self, now: float) -> bool:
-        if not self.left(now):
-            return False
-        self._tokens -= 1
-        return True
+    def take(self, now: float, tokens: int = 1) -> bool:
+        """Spends them only if they are there."""
+        if enough := tokens <= self.left(now):
+            self.spend(tokens)
+        return enough

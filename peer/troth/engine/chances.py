@@ -54,8 +54,7 @@ class Trials:
         self._contradictions = self._spot_checks = 0
 
     def saw(self, subject: str, value: float) -> None:
-        """Take the outcome of a subject that is waiting."""
-        if (trial := self.waiting[subject]).spot:
+        if (trial := self.waiting.get(subject)) and trial.spot:
             trial.spot = False
             self._spot_checks = min(self._spot_checks + 2, _MOST_SPOT_CHECKS) if value > 0.5 else 0
 

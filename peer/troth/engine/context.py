@@ -69,8 +69,7 @@ class Context:
             own = self.records.take(subject)
             self.records.put(subject, own.add(event.value, event.weight, at))
             self.model.observe(subject, event.value, event.weight, own, event.heard, at)
-            if subject in self.trials.waiting:
-                self.trials.saw(subject, event.value)
+            self.trials.saw(subject, event.value)
             if subject in self.outages:
                 self._note_outage(subject, (1 - self.availability(subject, at)) / 2, at)
             return not own.count

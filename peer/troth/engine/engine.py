@@ -113,7 +113,7 @@ class Engine:
         changes = self._applied + exchange.traffic + self._roster.lineup
         if (repeat := self._repeats.find(context, subject, changes, now)) is not None:
             return repeat
-        case = open_case(self._memory, exchange, subject, self._memory.context(context), now)
+        case = self._case(subject, context, now)
         if waiting_for := questions(case, exchange, True):
             return Ask(waiting_for, case.context.policy.deadline)
         decided = decision(case, 0)

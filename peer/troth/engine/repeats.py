@@ -22,6 +22,9 @@ class _Shelf:
         self.changes, self.since, self.until = changes, since, until
         self.decisions: dict[str, Decision] = {}
 
+    def holds(self, changes: int, now: float) -> bool:
+        return self.changes == changes and self.since <= now < self.until
+
 
 class Repeats:
     """`changes` is a count that must rise whenever anything but time could change a decision."""
@@ -32,7 +35,7 @@ class Repeats:
 
     def find(self, context: str, subject: str, changes: int, now: float) -> Decision | None:
         shelf = self._shelves.get(context)
-        if shelf is not None and shelf.changes == changes and shelf.since <= now < shelf.until:
+        if shelf is not None and shelf.holds(changes, now):
             return shelf.decisions.get(subject)
         return None
 
@@ -43,7 +46,7 @@ class Repeats:
         if self._kept >= MOST_KEPT:
             self._shelves, self._kept = {}, 0
         shelf = self._shelves.get(context.name)
-        if shelf is None or shelf.changes != changes or not shelf.since <= now < shelf.until:
+        if shelf is None or not shelf.holds(changes, now):
             if (steady_until := context.model.steady_until(now)) <= now:
                 return
             self._kept -= len(shelf.decisions) if shelf else 0

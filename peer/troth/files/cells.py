@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from troth.errors import InvalidInput
-from troth.values import quoted
+from troth.values import LATEST_SECONDS, quoted
 
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _RISKY_START = re.compile(r"'*[=+\-@\s]")
@@ -19,8 +19,6 @@ _DOTTED_DATE = re.compile(r"\d{1,2}\.\s?\d{1,2}\.\s?\d{2,4}")
 _CLOCK = re.compile(
     r"(?<![\d:+-])(?P<hour>\d\d?):(?P<minute>[0-5]\d)(:(?P<second>[0-5]\d(\.\d+)?))?(?![\d:.,])"
 )
-LATEST_SECONDS = 1e11
-"""In Unix seconds, about the year 5000. In milliseconds it is 1973, so the two cannot be confused."""
 
 
 def guard(text: str) -> str:

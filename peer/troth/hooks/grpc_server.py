@@ -5,11 +5,11 @@ import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any
-from urllib.parse import unquote
 
 import grpc
 from grpc import StatusCode
 
+from troth.addresses import host_of_caller
 from troth.errors import InvalidInput
 from troth.hooks.grpc_statuses import Outcomes, Refused, with_changes
 from troth.hooks.guard import VERDICT_HEADER, Burst, Guard, Visit, listed
@@ -40,10 +40,10 @@ _KINDS: dict[tuple[bool, bool], tuple[str, Callable[..., Any]]] = {
 
 def client_address(context: Any) -> str:
     """The address at the other end of the connection, without its port. No metadata is read."""
-    scheme, _, address = unquote(context.peer()).partition(":")
-    if scheme not in ("ipv4", "ipv6"):
+    if (host := host_of_caller(context.peer())) is None:
+        scheme = context.peer().partition(":")[0]
         raise InvalidInput(f"a client on a {scheme} socket has no address: pass `subject`")
-    return address.rpartition(":")[0].strip("[]")
+    return host
 
 
 class _Context:

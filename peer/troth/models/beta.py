@@ -64,13 +64,7 @@ def confidence(alpha: float, beta: float, epsilon: float = 0.2) -> float:
     if alpha <= 0 or beta <= 0 or strength * epsilon * epsilon > _NO_TAILS:
         return 1.0
     centre = alpha / strength
-    if strength > _HUGE_COUNT:
-        return below(alpha, beta, centre + epsilon) - below(alpha, beta, centre - epsilon)
-    # Every check comes here, so the usual case does without `below`. SciPy takes floats only.
-    alpha, beta = alpha + 0.0, beta + 0.0
-    upper: float = betainc(alpha, beta, centre + epsilon) if centre + epsilon < 1 else 1.0
-    lower: float = betainc(alpha, beta, centre - epsilon) if centre > epsilon else 0.0
-    return upper - lower
+    return below(alpha, beta, centre + epsilon) - below(alpha, beta, centre - epsilon)
 
 
 def bounded(trust: float, strength: float, base_rate: float = 0.5) -> Estimate:

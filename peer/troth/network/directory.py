@@ -189,9 +189,8 @@ class Directory:
         record = known.record if known and known.signed == entry.record else open_record(entry.record)
         if record.id != entry.id or entry.id == self._identity.id:
             return
-        if (
-            known and known.record.sequence >= record.sequence
-        ):  # so a registry cannot bring back an old address
+        # A registry must not be able to bring back an old address.
+        if known and known.record.sequence >= record.sequence:
             self.members[entry.id] = known._replace(live=entry.live)
         else:
             # A copy, because a part of a message keeps all of it in memory.

@@ -10,10 +10,7 @@ class Pace(Budget):
     """A budget on the real clock, for which one can wait."""
 
     def affords(self, tokens: int) -> bool:
-        """Takes them only if they are there."""
-        if enough := tokens <= self.left(time.monotonic()):
-            self.spend(tokens)
-        return enough
+        return self.take(time.monotonic(), tokens)
 
     async def wait_for(self, tokens: int) -> None:
         """While we do not read, flow control stops the sender."""

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import unquote
 
+from troth.addresses import host_of_caller
 from troth.values import canonical_subject
 
 
@@ -22,9 +22,9 @@ class Slots:
 
     @contextmanager
     def held_by(self, caller: str) -> Iterator[None]:
-        """`caller` is gRPC's name for the other end, such as `ipv6:%5B::1%5D:7400`. Raises Crowded."""
-        host = unquote(caller).partition(":")[2].rpartition(":")[0]
-        source = canonical_subject(host or "unknown")  # one party usually holds a whole IPv6 /64
+        """`caller` is gRPC's name for the other end. Raises Crowded."""
+        # One party usually holds a whole IPv6 /64.
+        source = canonical_subject(host_of_caller(caller) or "unknown")
         if not self._free or self._taken[source] >= self._an_address:
             raise Crowded
         self._free -= 1

@@ -25,10 +25,8 @@ _LONGEST_CAUSE = 200
 _SHARED_OPTIONS = [
     # A small fixed window, so that a sender who floods is held back rather than buffered.
     ("grpc.http2.bdp_probe", 0),
-    (
-        "grpc.compression_enabled_algorithms_bitset",
-        1,
-    ),  # none, so that no small message unpacks to a large one
+    # No compression, so that no small message unpacks to a large one.
+    ("grpc.compression_enabled_algorithms_bitset", 1),
     # Pings find a partition, or a frozen process, that TCP alone would not report for hours.
     ("grpc.keepalive_time_ms", 10_000),
     ("grpc.keepalive_timeout_ms", 10_000),

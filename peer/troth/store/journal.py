@@ -20,6 +20,7 @@ from troth.home import Home
 from troth.store import checkpoint
 from troth.store.log import Log
 from troth.store.rows import Entry
+from troth.turns import in_steps
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
@@ -186,10 +187,7 @@ class Journal:
 
     async def _apply(self, events: Sequence[Event]) -> None:
         self.unsaved += len(events)
-        for start in range(0, len(events), _APPLIED_AT_ONCE):
-            if start:
-                await asyncio.sleep(0)
-            some = events[start : start + _APPLIED_AT_ONCE]
+        async for some in in_steps(events, _APPLIED_AT_ONCE):
             with self.lock:
                 for event in some:
                     self.engine.apply(event)

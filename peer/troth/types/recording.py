@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from troth.errors import InvalidInput
 from troth.types.requests import MAX_BATCH, Request, at_most
-from troth.values import DEFAULT_CONTEXT, check_name, check_range, quoted
+from troth.values import DEFAULT_CONTEXT, LATEST_SECONDS, check_name, check_range, quoted
 
 MAX_WEIGHT = 1_000.0
 MAX_ID_BYTES = 256
@@ -49,7 +49,7 @@ def read_time(time: float | str) -> float:
         if moment.tzinfo is None:
             raise InvalidInput(f"time {quoted(time)} needs a UTC offset, such as Z or +02:00")
     seconds = moment.timestamp() if isinstance(time, str) else time
-    if not 0 <= seconds < 1e11:
+    if not 0 <= seconds < LATEST_SECONDS:
         raise InvalidInput(f"time {quoted(time)} is out of range: give Unix seconds, from 1970 on")
     return seconds
 

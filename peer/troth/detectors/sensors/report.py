@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from troth.detectors.sensors.detector import Judgement, SensorDetector, Standing
-from troth.files.cells import LATEST_SECONDS
 from troth.reports.page import COLOURS, Section, Table, drawing, new_figure, write_page
+from troth.values import LATEST_SECONDS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
